@@ -1,0 +1,146 @@
+"""Refit the merge model from BSDS500's training photos, and write it into the package.
+
+    python scripts/fit_merge_model.py BSDS/train
+
+The folder holds `images/<id>.jpg` and `truth/<id>.mat`. The model predicts how often people put
+two touching regions in different segments. Each round adds the pairs that the last round's own
+merging meets. Grey, smaller and larger copies of the photos keep it from leaning on colour or
+resolution. It takes about five minutes on two cores.
+"""
+
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from score_bsds import read_truths
+from threadpoolctl import threadpool_limits
+
+import segtrack
+from segtrack.core import graph
+from segtrack.core.merge_cost import HIDDEN, INPUTS, Judge, model_inputs
+from segtrack.core.threads import map_threads
+from segtrack.segmentation import hierarchy
+
+DROP = slice(0, 0)
+ROUNDS = 4
+STEPS, BATCH, LEARNING_RATE, WEIGHT_DECAY = 8000, 512, 0.01, 1e-3
+AREA_POWER = 0.6  # mistakes between large regions cost more
+SURE_WEIGHT = 90.0  # lighter pairs are subsampled
+# The measures reward merging a little past even odds.
+BIAS = -0.25
+COPIES = [(1.0, False, 1), (1.0, True, 2), (0.7, False, 2), (1.45, False, 2), (3.0, False, 4)]
+
+
+class Photo(NamedTuple):
+    regions: graph.Graph
+    judge: Judge
+    votes: list[np.ndarray]  # per person: pixels of each plain region in each of their segments
+
+
+def load_photo(path: Path, zoom: float, grey: bool, mirror: bool) -> Photo:
+    image = cv2.imread(str(path), cv2.IMREAD_GRAYSCALE if grey else cv2.IMREAD_COLOR_RGB)
+    truths = read_truths(path.parents[1] / "truth" / f"{path.stem}.mat")
+    if mirror:
+        image, truths = image[:, ::-1], [truth[:, ::-1] for truth in truths]
+    size = image.shape[1::-1]
+    image = cv2.resize(image, None, None, zoom, zoom, cv2.INTER_CUBIC if zoom > 1 else cv2.INTER_AREA)
+    plain = segtrack.segment(image, merge=0, threads=1)._plain
+    labels = cv2.resize(plain.labels[0], size, interpolation=cv2.INTER_NEAREST_EXACT)
+    votes = [np.zeros((plain.count + 1, truth.max() + 1), np.float32) for truth in truths]
+    for table, truth in zip(votes, truths, strict=True):
+        np.add.at(table, (labels, truth), 1)
+    regions = plain.summarise()
+    return Photo(regions, hierarchy.make_judge(regions, plain.layout, first_model()), votes)
+
+
+def first_model() -> np.ndarray:
+    """A formula to start from: size, colour difference and boundary slope."""
+    model = np.zeros((INPUTS + 3, HIDDEN), np.float32)
+    model[[0, 14, 15, 36, 38, INPUTS, INPUTS + 1], 0] = 0.3, 0.2, 0.2, 0.5, 0.5, 50, 1
+    return model
+
+
+def meet_pairs(photo: Photo, model: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
+    """Return inputs, targets and weights for the borders at several cuts of the model's merging."""
+    judge = photo.judge._replace(model=model, objects=np.empty(0, np.int32))
+    tree = hierarchy.build_hierarchy(graph.Graph(*map(np.copy, photo.regions)), judge)
+    rows, count = [], tree.count
+    while count >= 2:
+        groups = tree.groups(tree.count - count)
+        regions = graph.contract(photo.regions, groups)
+        votes = [graph.sum_rows(table, groups, count + 1) for table in photo.votes]
+        areas = votes[0].sum(1) + 1e-3
+        a, b = regions.pairs.T
+        weights = (areas[a] * areas[b] / (areas[a] + areas[b])) ** AREA_POWER
+        kept = rng.random(len(a)) < weights / SURE_WEIGHT
+        choices = np.stack([table.argmax(1) for table in votes], axis=1)
+        apart = (choices[a[kept]] != choices[b[kept]]).mean(1, dtype=np.float32)
+        rows.append((model_inputs(regions, judge)[kept], apart, weights[kept].clip(SURE_WEIGHT)))
+        count = int(count * (rng.uniform(0.4, 0.6) if count > 200 else rng.uniform(0.6, 0.85)))
+    return [np.concatenate(column) for column in zip(*rows, strict=True)]
+
+
+def fit(
+    inputs: np.ndarray, targets: np.ndarray, weights: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Fit one hidden layer by Adam on the cross-entropy."""
+    mean, deviation = inputs.mean(0, float), inputs.std(0, float) + 1e-3
+    inputs = (inputs - np.float32(mean)) / np.float32(deviation)
+    inputs[:, DROP] = 0
+    model = np.float32(rng.normal(0, 0.1, (INPUTS + 3, HIDDEN)))
+    model[INPUTS] = model[INPUTS + 2] = 0
+    first, first_bias, second, second_bias = model[:INPUTS], model[-3], model[-2], model[-1, :1]
+    gradient, momentum, energy = np.zeros((3, *model.shape), np.float32)
+    shares = weights.astype(float) / weights.sum(dtype=float)
+    for step, rows in enumerate(rng.choice(len(inputs), (STEPS, BATCH), p=shares)):
+        batch = inputs[rows]
+        hidden = np.maximum(batch @ first + first_bias, 0)
+        error = (1 / (1 + np.exp(-(hidden @ second + second_bias))) - targets[rows]) / BATCH
+        back = np.outer(error, second) * (hidden > 0)
+        gradient[:INPUTS] = batch.T @ back + WEIGHT_DECAY * first
+        gradient[-3] = back.sum(0)
+        gradient[-2] = hidden.T @ error + WEIGHT_DECAY * second
+        gradient[-1, 0] = error.sum()
+        momentum += 0.1 * (gradient - momentum)
+        energy += 0.01 * (gradient**2 - energy)
+        rate = LEARNING_RATE * (1 - step / STEPS) * min(1, (step + 1) / 100)
+        model -= rate * momentum / (np.sqrt(energy) + 1e-8)
+        model[np.abs(model) < 1e-12] = 0  # dead units would decay into slow subnormal numbers
+    first[DROP] = 0
+    first /= deviation[:, None]
+    first_bias -= mean @ first
+    second_bias += BIAS
+    return model
+
+
+def load_photos(folder: Path) -> list[Photo]:
+    paths = sorted((folder / "images").glob("*.jpg"))
+    if not paths:
+        sys.exit(f"no photos in {folder / 'images'}")
+    copies = [
+        (path, zoom, grey, index > 0)
+        for index, (zoom, grey, every) in enumerate(COPIES)
+        for path in paths[index % every :: every]
+    ]
+    return map_threads(lambda copy: load_photo(*copy), copies, None)
+
+
+def train(photos: list[Photo], seed: int = 0) -> np.ndarray:
+    rng = np.random.default_rng(seed)
+    model, pairs = first_model(), []
+    for round_ in range(ROUNDS):
+        # The formula's pairs serve only to start.
+        pairs = (pairs if round_ > 1 else []) + [meet_pairs(photo, model, rng) for photo in photos]
+        with threadpool_limits(1):
+            model = fit(*(np.concatenate(column) for column in zip(*pairs, strict=True)), rng)
+    return model
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
+    target = Path(hierarchy.__file__).with_name(hierarchy.MODEL_FILE)
+    np.save(target, train(load_photos(Path(sys.argv[1]))))
+    print(f"wrote {target}")

@@ -1,0 +1,3 @@
+from segtrack.cli.main import main
+
+main()

@@ -1,0 +1,266 @@
+"""Explicit vectors for compiled code, which LLVM lowers for whatever CPU is at hand.
+
+A `Lanes` value is a stack of vectors of 16 floats: one vector, or one per band of an image. `+`,
+`-` and `*` work on it and broadcast as in NumPy. The depth of a stack is part of its type, so
+loops over bands unroll and their sums stay in registers. None of this can be called from Python.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import config, types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+WIDTH = 16
+
+_FLOAT = ir.FloatType()
+_INT = ir.IntType(32)
+_VECTOR = ir.VectorType(_FLOAT, WIDTH)
+_INTEGERS = ir.VectorType(_INT, WIDTH)
+_FUSE = ("contract",)
+
+
+class Lanes(types.Type):
+    def __init__(self, depth: int) -> None:
+        self.depth = depth
+        super().__init__(f"Lanes{depth}")
+
+
+@register_model(Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        super().__init__(manager, lanes, ir.ArrayType(_VECTOR, lanes.depth))
+
+
+def _constant(value: float) -> ir.Constant:
+    return ir.Constant(_VECTOR, [value] * WIDTH)
+
+
+def _shuffle(builder: Any, first: Any, second: Any, order: list[int]) -> Any:
+    return builder.shuffle_vector(first, second, ir.Constant(_INTEGERS, order))
+
+
+def _splat(builder: Any, number: Any) -> Any:
+    vector = builder.insert_element(ir.Constant(_VECTOR, None), number, _INT(0))
+    return _shuffle(builder, vector, vector, [0] * WIDTH)
+
+
+def _unstack(context: Any, builder: Any, value: Any, kind: Any) -> list[Any]:
+    if isinstance(kind, Lanes):
+        return [builder.extract_value(value, level) for level in range(kind.depth)]
+    return [_splat(builder, context.cast(builder, value, kind, types.float32))]
+
+
+def _operation(kinds: tuple[Any, ...], depth: int, emit: Callable[..., list[Any]]) -> Any:
+    """Type and lower an operation, given `emit(builder, *stacks)` over lists of LLVM vectors."""
+
+    def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        stacks = [_unstack(context, builder, *pair) for pair in zip(values, kinds, strict=True)]
+        return cgutils.pack_array(builder, emit(builder, *stacks))
+
+    return Lanes(depth)(*kinds), lower
+
+
+def _define(function: Callable[..., Any], emit: Callable[[Any, Any, Any], Any]) -> None:
+    """Extend a binary function to lanes, with broadcasting."""
+
+    @intrinsic
+    def apply(_: Any, left: Any, right: Any) -> Any:
+        depth = max(getattr(left, "depth", 1), getattr(right, "depth", 1))
+        return _operation(
+            (left, right),
+            depth,
+            lambda builder, a, b: [
+                emit(builder, a[level % len(a)], b[level % len(b)]) for level in range(depth)
+            ],
+        )
+
+    @overload(function, jit_options={"forceinline": True})
+    def choose(left, right):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN202
+        if isinstance(left, Lanes) or isinstance(right, Lanes):
+            return lambda left, right: apply(left, right)
+        return None
+
+
+def _emit_add(builder: Any, left: Any, right: Any) -> Any:
+    return builder.fadd(left, right, flags=_FUSE)
+
+
+def _emit_multiply(builder: Any, left: Any, right: Any) -> Any:
+    return builder.fmul(left, right, flags=_FUSE)
+
+
+def _emit_less(builder: Any, left: Any, right: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", left, right), _constant(1), _constant(0))
+
+
+def _emit_power(builder: Any, base: Any, exponent: Any) -> Any:
+    """`base ** exponent` for a constant base and results up to 1, to about 1e-7."""
+    log2 = cgutils.get_or_insert_function(
+        builder.module, ir.FunctionType(_FLOAT, [_FLOAT]), "llvm.log2.f32"
+    )
+    scale = builder.call(log2, [builder.extract_element(base, _INT(0))])
+    power = builder.fmul(exponent, _splat(builder, scale))
+    power = builder.select(builder.fcmp_ordered(">", power, _constant(-99)), power, _constant(-99))
+    whole = builder.fptosi(builder.fsub(power, _constant(0.5)), _INTEGERS)
+    rest = builder.fsub(power, builder.sitofp(whole, _VECTOR))
+    series = _constant(0)
+    for order in reversed(range(7)):
+        term = _constant(math.log(2) ** order / math.factorial(order))
+        series = _emit_add(builder, _emit_multiply(builder, series, rest), term)
+    shift = builder.shl(whole, ir.Constant(_INTEGERS, [23] * WIDTH))
+    return builder.bitcast(builder.add(builder.bitcast(series, _INTEGERS), shift), _VECTOR)
+
+
+_define(operator.add, _emit_add)
+_define(operator.sub, lambda builder, left, right: builder.fsub(left, right, flags=_FUSE))
+_define(operator.mul, _emit_multiply)
+_define(operator.lt, _emit_less)  # 1 or 0 in each lane
+_define(operator.pow, _emit_power)
+
+
+@intrinsic
+def lane_numbers(_: Any) -> Any:
+    """0, 1, ... 15."""
+    return _operation((), 1, lambda _: [ir.Constant(_VECTOR, list(map(float, range(WIDTH))))])
+
+
+@intrinsic
+def zeros_like(_: Any, lanes: Any) -> Any:
+    return _operation((lanes,), lanes.depth, lambda *_: [_constant(0)] * lanes.depth)
+
+
+@intrinsic
+def add_squares(_: Any, start: Any, stack: Any) -> Any:
+    """`start` plus the square of every vector in `stack`."""
+
+    def emit(builder: Any, sums: list[Any], vectors: list[Any]) -> list[Any]:
+        for vector in vectors:
+            sums = [_emit_add(builder, _emit_multiply(builder, vector, vector), sums[0])]
+        return sums
+
+    return _operation((start, stack), 1, emit)
+
+
+@intrinsic
+def stack(_: Any, parts: Any) -> Any:
+    """Join a tuple of stacks into one."""
+
+    def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        pairs = zip(cgutils.unpack_tuple(builder, values[0]), parts, strict=True)
+        vectors = [vector for pair in pairs for vector in _unstack(context, builder, *pair)]
+        return cgutils.pack_array(builder, vectors)
+
+    return Lanes(sum(part.depth for part in parts))(parts), lower
+
+
+def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any, span: int) -> Any:
+    """Point at `span` floats of a contiguous array, checked under NUMBA_BOUNDSCHECK."""
+    array = context.make_array(kind)(context, builder, array)
+    if config.BOUNDSCHECK:
+        end = builder.add(index, index.type(span))
+        before = builder.icmp_signed("<", index, index.type(0))
+        with builder.if_then(builder.or_(before, builder.icmp_signed(">", end, array.nitems))):
+            context.call_conv.return_user_exc(builder, IndexError, ("lanes are out of bounds",))
+    return builder.gep(array.data, [index])
+
+
+def _loader(span: int) -> Any:
+    @intrinsic
+    def load(_: Any, array: Any, index: Any, offsets: Any) -> Any:
+        def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
+            vectors = []
+            for offset in cgutils.unpack_tuple(builder, values[2]):
+                place = builder.add(values[1], offset)
+                pointer = _address(context, builder, array, values[0], place, span)
+                if span == 1:
+                    vectors.append(_splat(builder, builder.load(pointer)))
+                else:
+                    pointer = builder.bitcast(pointer, _VECTOR.as_pointer())
+                    vectors.append(builder.load(pointer, align=4))
+            return cgutils.pack_array(builder, vectors)
+
+        return Lanes(len(offsets))(array, types.intp, offsets), lower
+
+    return load
+
+
+# Both take (float32 array, flat index, tuple of offsets) and give one vector per offset.
+load = _loader(WIDTH)  # 16 neighbouring values
+repeat = _loader(1)  # one value, 16 times
+
+
+def _fold(builder: Any, vectors: list[Any]) -> Any:
+    """Sum up to 16 vectors at once, by halves: lane i of the result is the sum of vector i."""
+    evens, odds = list(range(0, 2 * WIDTH, 2)), list(range(1, 2 * WIDTH, 2))
+    for _ in range(WIDTH.bit_length() - 1):
+        pairs = zip(vectors[::2], [*vectors[1::2], _constant(0)], strict=False)
+        vectors = [
+            builder.fadd(_shuffle(builder, *pair, evens), _shuffle(builder, *pair, odds))
+            for pair in pairs
+        ]
+    return vectors[0]
+
+
+@intrinsic
+def store_sums(_: Any, array: Any, index: Any, lanes: Any) -> Any:
+    """Write each vector's sum from a flat index on, then zeros up to a multiple of 16 values."""
+
+    def lower(context: Any, builder: Any, _: Any, values: Any) -> None:
+        vectors = _unstack(context, builder, values[2], lanes)
+        for first in range(0, lanes.depth, WIDTH):
+            place = builder.add(values[1], values[1].type(first))
+            pointer = _address(context, builder, array, values[0], place, WIDTH)
+            sums = _fold(builder, vectors[first : first + WIDTH])
+            builder.store(sums, builder.bitcast(pointer, _VECTOR.as_pointer()), align=4)
+
+    return types.void(array, types.intp, lanes), lower
+
+
+@intrinsic
+def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
+    """Write one vector at a flat index."""
+
+    def lower(context: Any, builder: Any, _: Any, values: Any) -> None:
+        pointer = _address(context, builder, array, values[0], values[1], WIDTH)
+        vector = builder.extract_value(values[2], 0)
+        builder.store(vector, builder.bitcast(pointer, _VECTOR.as_pointer()), align=4)
+
+    return types.void(array, types.intp, lanes), lower
+
+
+@intrinsic
+def total(_: Any, lanes: Any) -> Any:
+    """The sum of every lane of every vector."""
+
+    def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        vector, *rest = _unstack(context, builder, values[0], lanes)
+        for other in rest:
+            vector = builder.fadd(vector, other)
+        for half in (8, 4, 2, 1):
+            order = [lane ^ half for lane in range(WIDTH)]
+            vector = builder.fadd(vector, _shuffle(builder, vector, vector, order))
+        return builder.extract_element(vector, _INT(0))
+
+    return types.float32(lanes), lower
+
+
+@intrinsic
+def rough_log2(_: Any, lanes: Any) -> Any:
+    """The base-2 logarithm of positive numbers to 0.01, from their exponent and mantissa."""
+
+    def emit(builder: Any, vectors: list[Any]) -> list[Any]:
+        bits = builder.bitcast(vectors[0], _INTEGERS)
+        mantissa = builder.and_(bits, ir.Constant(_INTEGERS, [2**23 - 1] * WIDTH))
+        line, part = (
+            builder.fmul(builder.sitofp(value, _VECTOR), _constant(2.0**-23))
+            for value in (builder.sub(bits, ir.Constant(_INTEGERS, [127 << 23] * WIDTH)), mantissa)
+        )
+        bulge = builder.fmul(builder.fmul(part, builder.fsub(_constant(1), part)), _constant(0.3466))
+        return [builder.fadd(line, bulge)]
+
+    return _operation((lanes,), 1, emit)

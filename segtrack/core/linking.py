@@ -1,0 +1,162 @@
+"""Plain regions from modes: link close neighbours, then absorb what is too small.
+
+Absorption is single linkage: links open in order of length, and one is taken if either side is
+still below `min_size`. A small region has taken every link offered to it, so whether a link is
+taken depends only on the pixels within `min_size` steps of it: not on scan order, threads or tiles.
+"""
+
+import numpy as np
+
+from segtrack.core.climb import FAR
+from segtrack.core.jit import compiled, inlined
+from segtrack.core.threads import blocks, map_threads
+
+# Neighbours whose modes differ by less than this many range bandwidths are one region.
+# Links in a volume leak at half the density that they do in a picture, so its distance is half.
+LINK_DISTANCE = 0.3
+
+# A link's rank is its squared length as a 16-bit float-like key; equal ranks go by position.
+_JOINED, _ABSENT = 0, 2**13 - 1
+_RANK_SHIFT = 15
+_PIXELS_PER_TASK = 2**18
+
+
+def link_regions(values: np.ndarray, min_size: int, threads: int | None) -> tuple[np.ndarray, int]:
+    """Label modes of shape (bands, depth, height, width) from 1, in order of first pixel."""
+    bands, depth, height, width = values.shape
+    strides = np.array([1, width, height * width][: 3 if depth > 1 else 2])
+    flat = values.reshape(bands, -1)
+    distance = LINK_DISTANCE / 2 if depth > 1 else LINK_DISTANCE
+    base = int(np.float32(distance**2).view(np.int32))
+    ranks = np.empty((len(strides), flat.shape[1]), np.uint16)
+    map_threads(
+        lambda block: _rank_links(flat, strides, base, block.start, block.stop, ranks),
+        blocks(flat.shape[1], _PIXELS_PER_TASK),
+        threads,
+    )
+    grid = ranks.reshape(-1, depth, height, width)
+    grid[0, :, :, 0] = grid[1, :, 0] = grid[2:, 0] = _ABSENT
+
+    labels, sizes = _label_joined(flat[0], ranks, strides)
+    final = _absorb_small(labels, sizes, ranks, strides, min_size)
+    return labels.view(np.int32).reshape(depth, height, width), final
+
+
+@compiled
+def _rank_links(
+    values: np.ndarray, strides: np.ndarray, base: int, start: int, stop: int, ranks: np.ndarray
+) -> None:
+    """Rank the link from each pixel to the one before it on each axis."""
+    squares = np.empty(4096, np.float32)
+    bits = squares.view(np.int32)
+    for axis in range(len(strides)):
+        stride = strides[axis]
+        for first in range(max(start, stride), stop, len(squares)):
+            size = min(len(squares), stop - first)
+            for i in range(size):
+                squares[i] = 0
+            for band in range(len(values)):
+                here, before = values[band, first:], values[band, first - stride :]
+                for i in range(size):
+                    squares[i] += (here[i] - before[i]) * (here[i] - before[i])
+            here, before, out = values[0, first:], values[0, first - stride :], ranks[axis, first:]
+            for i in range(size):
+                rank = min(max(((bits[i] - base) >> _RANK_SHIFT) + 1, _JOINED), _ABSENT - 1)
+                out[i] = rank if max(here[i], before[i]) < np.float32(FAR / 2) else _ABSENT
+
+
+@inlined
+def find_root(parents: np.ndarray, node: int) -> int:
+    """Union-find's look-up, with path halving."""
+    parent = parents[node]
+    while parents[parent] != parent:
+        parents[node] = parents[parent]
+        node = parents[node]
+        parent = parents[node]
+    return parent
+
+
+@compiled
+def _label_joined(
+    first_band: np.ndarray, ranks: np.ndarray, strides: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Label the components of the joined links, 0 where masked; also return their sizes."""
+    pixels = len(first_band)
+    labels = np.empty(pixels, np.uint32)
+    parents = np.empty(pixels + 1, np.uint32)
+    runs = 0
+    for pixel in range(pixels):
+        runs += ranks[0, pixel] != _JOINED
+        labels[pixel] = parents[runs] = runs
+    pending = np.empty(4096, np.uint32)
+    for axis in range(1, len(strides)):
+        stride = np.uint32(strides[axis])
+        for first in range(stride, pixels, len(pending)):
+            # Gathering without branches first is faster than mispredicting on every pixel.
+            count = 0
+            for pixel in range(np.uint64(first), np.uint64(min(first + len(pending), pixels))):
+                pending[np.uint64(count)] = pixel
+                repeated = ranks[0, pixel] | ranks[0, pixel - stride] | ranks[axis, pixel - np.uint64(1)]
+                count += (ranks[axis, pixel] == _JOINED) & (repeated != _JOINED)
+            for pixel in pending[:count]:
+                a, b = find_root(parents, labels[pixel]), find_root(parents, labels[pixel - stride])
+                parents[max(a, b)] = min(a, b)
+    # A parent comes before its children, so one pass numbers the roots and flattens the trees.
+    count = 0
+    for run in range(1, runs + 1):
+        is_root = parents[run] == run
+        count += is_root
+        parents[run] = count if is_root else parents[parents[run]]
+    sizes = np.zeros(count + 1, np.uint32)
+    for pixel in range(pixels):
+        label = labels[pixel] = parents[labels[pixel]] if first_band[pixel] < FAR / 2 else np.uint32(0)
+        sizes[label] += 1
+    return labels, sizes
+
+
+@compiled
+def _absorb_small(
+    labels: np.ndarray, sizes: np.ndarray, ranks: np.ndarray, strides: np.ndarray, min_size: int
+) -> int:
+    """Join small components across their shortest links, renumber in place, return the count."""
+    pixels = len(labels)
+    links = np.empty(ranks.size + 1, np.uint64)
+    starts = np.zeros(_ABSENT + 2, np.int64)
+    count = 0
+    for axis in range(len(strides)):
+        stride = strides[axis]
+        here, before, rank = labels[stride:], labels, ranks[axis, stride:]
+        for i in range(pixels - stride):
+            a, b = here[i], before[i]
+            links[np.uint64(count)] = (rank[i] << 34) | (axis << 32) | i
+            count += (a != b) & (rank[i] != _ABSENT) & (min(sizes[a], sizes[b]) < min_size)
+    for link in links[:count]:
+        starts[(link >> np.uint64(34)) + np.uint64(1)] += 1
+    for rank in range(_ABSENT):
+        starts[rank + 1] += starts[rank]
+    pairs = np.empty((count, 2), np.uint32)
+    for link in links[:count]:
+        rank, pixel = link >> np.uint64(34), link & np.uint64(2**32 - 1)
+        stride = np.uint64(strides[(link >> np.uint64(32)) & np.uint64(3)])
+        place = np.uint64(starts[rank])
+        pairs[place, 0], pairs[place, 1] = labels[pixel], labels[pixel + stride]
+        starts[rank] += 1
+
+    parents = np.empty(len(sizes), np.uint32)
+    for label in range(len(sizes)):
+        parents[label] = label
+    for place in range(count):
+        a, b = find_root(parents, pairs[place, 0]), find_root(parents, pairs[place, 1])
+        a, b = min(a, b), max(a, b)
+        if a != b and min(sizes[a], sizes[b]) < min_size:
+            parents[b] = a
+            sizes[a] += sizes[b]
+
+    regions = 0
+    for label in range(1, len(sizes)):
+        is_root = (parents[label] == label) & (sizes[label] > 0)
+        regions += is_root
+        parents[label] = regions if is_root else parents[parents[label]]
+    for pixel in range(pixels):
+        labels[pixel] = parents[labels[pixel]]
+    return regions

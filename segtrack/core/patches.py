@@ -1,0 +1,281 @@
+"""Colour histograms and gradient cells of the small 8-bit RGB patches that a tracker samples."""
+
+import math
+
+import numpy as np
+
+from segtrack.core import lanes
+from segtrack.core.jit import compiled, compiled_sums, inlined
+from segtrack.core.profiles import EPANECHNIKOV, profile, weight
+
+LEVELS = 32
+COLOUR_BINS = LEVELS**3
+CELL = 4
+
+# A cell is one vector: gradient strength in 12 directions, then lightness and two chroma axes.
+DIRECTIONS = 12
+CHANNELS = lanes.WIDTH
+SPARE = CHANNELS - 1
+
+
+def _make_basis() -> np.ndarray:
+    """Rows that multiply a pixel's gx, gy and gradient length, then its R, G and B."""
+    basis = np.zeros((7, CHANNELS), np.float32)
+    angles = np.arange(DIRECTIONS) * math.tau / DIRECTIONS
+    basis[:2, :DIRECTIONS] = np.cos(angles), np.sin(angles)
+    basis[2, :DIRECTIONS] = -math.cos(math.tau / DIRECTIONS)
+    basis[:3] /= 1 + basis[2, 0]
+    basis[3:6, DIRECTIONS:SPARE] = np.array([[1 / 3, 1, -0.5], [1 / 3, 0, 1], [1 / 3, -1, -0.5]]) / 255
+    basis[6, :DIRECTIONS] = 1
+    return basis
+
+
+_BASIS = _make_basis()
+
+
+@compiled
+def colour_bins(patch: np.ndarray) -> np.ndarray:
+    height, width, _ = patch.shape
+    bins = np.empty(height * width, np.uint16)
+    flat = patch.reshape(-1)
+    for i in range(len(bins)):
+        bins[i] = (flat[3 * i] >> 3 << 10) | (flat[3 * i + 1] >> 3 << 5) | (flat[3 * i + 2] >> 3)
+    return bins.reshape(height, width)
+
+
+@inlined
+def _span(centre: float, radius: float, size: int) -> tuple[int, int]:
+    return max(0, math.ceil(centre - radius)), min(size, math.floor(centre + radius) + 1)
+
+
+@compiled
+def add_histograms(
+    bins: np.ndarray,
+    kernel: tuple[float, float, float, float],
+    reach: float,
+    rate: float,
+    target: np.ndarray,
+    surround: np.ndarray,
+) -> None:
+    """Blend in the kernel-weighted histogram of an ellipse, and the plain one around its box.
+
+    `kernel` is (x, y, half width, half height). The surround reaches `reach` pixels past the box.
+    """
+    x0, y0, rx, ry = kernel
+    left, right = _span(x0, rx + reach, bins.shape[1])
+    top, bottom = _span(y0, ry + reach, bins.shape[0])
+    inside = np.float32(rate / (math.pi * rx * ry / 2))
+    outside = np.float32(rate / max(1.0, (right - left) * (bottom - top) - 4 * rx * ry))
+    for index in range(COLOUR_BINS):
+        # Unused bins would otherwise decay into slow subnormal numbers.
+        target[index] *= np.float32(1 - rate) * (target[index] > np.float32(1e-12))
+        surround[index] *= np.float32(1 - rate) * (surround[index] > np.float32(1e-12))
+    per_x = 1 / rx
+    for y in range(top, bottom):
+        v, row = (y - y0) / ry, bins[y]
+        for x in range(left, right):
+            u = (x - x0) * per_x
+            if abs(u) > 1 or abs(v) > 1:
+                surround[row[np.uint64(x)]] += outside
+            else:
+                target[row[np.uint64(x)]] += inside * profile(EPANECHNIKOV, u * u + v * v)
+
+
+@compiled
+def likelihood_cells(bins: np.ndarray, target: np.ndarray, surround: np.ndarray, cell: int) -> np.ndarray:
+    """The mean, over each cell, of the chance that a pixel's colour is the target's."""
+    rows, columns = bins.shape[0] // cell, bins.shape[1] // cell
+    cells = np.empty((rows, columns), np.float32)
+    sums = np.empty(columns * cell, np.float32)
+    for row in range(rows):
+        sums.fill(0)
+        for y in range(row * cell, (row + 1) * cell):
+            line = bins[y]
+            for x in range(len(sums)):
+                own = target[line[x]]
+                sums[x] += (own + np.float32(1e-6)) / (own + surround[line[x]] + np.float32(1e-5))
+        for column in range(columns):
+            total = np.float32(0)
+            for x in range(cell):
+                total += sums[np.uint64(column * cell + x)]
+            cells[row, column] = total / cell**2
+    return cells
+
+
+@compiled
+def shift_histogram(
+    bins: np.ndarray,
+    kernel: tuple[float, float, float, float],
+    target: np.ndarray,
+    surround: np.ndarray,
+    candidate: np.ndarray,
+) -> tuple[float, float, float]:
+    """One mean shift step on the Bhattacharyya coefficient: the new x and y, and the coefficient.
+
+    Colours common in the surround are played down in the target's histogram alone, since in both
+    the factors would cancel. `candidate` is scratch space that starts and ends as zeros.
+    """
+    x0, y0, rx, ry = kernel
+    left, right = _span(x0, rx, bins.shape[1])
+    top, bottom = _span(y0, ry, bins.shape[0])
+    unit = 1 / (math.pi * rx * ry / 2)
+    total = sum_x = sum_y = coefficient = 0.0
+    for sweep in range(3):
+        for y in range(top, bottom):
+            for x in range(left, right):
+                u = ((x - x0) * (1 / rx)) ** 2 + ((y - y0) * (1 / ry)) ** 2
+                colour, share = bins[y, np.uint64(x)], unit * profile(EPANECHNIKOV, u)
+                if sweep == 0:
+                    candidate[colour] += share
+                elif sweep == 2:
+                    candidate[colour] = 0
+                elif share > 0 and target[colour] > 0:
+                    ratio = np.sqrt(target[colour] / candidate[colour])
+                    coefficient += share * ratio
+                    pull = ratio * np.sqrt(target[colour] / (target[colour] + surround[colour]))
+                    pull *= weight(EPANECHNIKOV, u)
+                    total, sum_x, sum_y = total + pull, sum_x + pull * x, sum_y + pull * y
+    return (sum_x / total, sum_y / total, coefficient) if total > 0 else (x0, y0, 0.0)
+
+
+@inlined
+def _strongest_gradients(planes: np.ndarray, y: int, gradients: np.ndarray) -> None:
+    """Fill a row's gx, gy and length, from the colour channel that changes most at each pixel."""
+    gx, gy, length = gradients[0], gradients[1], gradients[2]
+    for x in range(len(gx)):
+        length[x] = 0
+    for channel in range(3):
+        line, ahead = planes[channel, y + 1], planes[channel, y + 1, 2:]
+        above, below = planes[channel, y, 1:], planes[channel, y + 2, 1:]
+        for x in range(len(gx)):
+            dx, dy = ahead[x] - line[x], below[x] - above[x]
+            square = dx * dx + dy * dy
+            stronger = square >= length[x]
+            gx[x], gy[x] = (dx if stronger else gx[x]), (dy if stronger else gy[x])
+            length[x] = max(square, length[x])
+    for x in range(len(gx)):
+        length[x] = np.sqrt(length[x])
+
+
+@compiled
+def gradient_cells(patch: np.ndarray, softness: float, cap: float) -> np.ndarray:
+    """Return (rows, columns, CHANNELS): each pixel is shared among its four nearest cells.
+
+    Gradients are divided by their local strength plus `softness`, and stop at `cap`.
+    """
+    height, width, _ = patch.shape
+    rows, columns = height // CELL, width // CELL
+    planes = np.empty((3, height + 2, width + 2), np.float32)
+    for y in range(height + 2):
+        source = patch[min(max(y - 1, 0), height - 1)].reshape(-1)
+        red, green, blue = planes[0, y, 1:], planes[1, y, 1:], planes[2, y, 1:]
+        for x in range(width):
+            red[x], green[x], blue[x] = source[3 * x], source[3 * x + 1], source[3 * x + 2]
+        for channel in range(3):
+            planes[channel, y, 0] = planes[channel, y, 1]
+            planes[channel, y, width + 1] = planes[channel, y, width]
+
+    basis, one = _BASIS, (0,)
+    on_x, on_y, on_length = lanes.load(basis, 0, one), lanes.load(basis, 16, one), lanes.load(basis, 32, one)
+    on_r, on_g, on_b = lanes.load(basis, 48, one), lanes.load(basis, 64, one), lanes.load(basis, 80, one)
+    is_gradient = lanes.load(basis, 96, one)
+    sums = np.zeros((rows + 2, columns + 2, CHANNELS), np.float32)
+    gradients = np.empty((3, width), np.float32)
+    stride = (columns + 2) * CHANNELS
+    for y in range(height):
+        _strongest_gradients(planes, y, gradients)
+        place = (y + CELL // 2) // CELL * stride
+        lower = np.float32(((y + CELL // 2) % CELL + 0.5) / CELL)
+        carried = lanes.zeros_like(on_x)
+        for column in range(columns + 1):
+            here, beyond = carried, lanes.zeros_like(on_x)
+            for part in range(CELL):
+                x = np.uint64(min(max(column * CELL - CELL // 2 + part, 0), width - 1))
+                edge = on_x * gradients[0, x] + on_y * gradients[1, x] + on_length * gradients[2, x]
+                x += np.uint64(1)
+                value = (0 < edge) * edge + on_r * planes[0, y + 1, x] + on_g * planes[1, y + 1, x] + on_b * planes[2, y + 1, x]
+                share = (part + 0.5) / CELL
+                here, beyond = here + value * (1 - share), beyond + value * share
+            carried, index = beyond, place + column * CHANNELS
+            lanes.store(sums, index, lanes.load(sums, index, one) + here * (1 - lower))
+            lanes.store(sums, index + stride, lanes.load(sums, index + stride, one) + here * lower)
+
+    energy = np.empty((rows, columns), np.float32)
+    for row in range(rows):
+        for column in range(columns):
+            value = lanes.load(sums, (row + 1) * stride + (column + 1) * CHANNELS, one) * is_gradient
+            energy[row, column] = lanes.total(value * value)
+    cells = np.empty((rows, columns, CHANNELS), np.float32)
+    for row in range(rows):
+        for column in range(columns):
+            local = np.float32(0)
+            for dy in range(-1, 2):
+                for dx in range(-1, 2):
+                    near = energy[np.uint64(min(max(row + dy, 0), rows - 1)), np.uint64(min(max(column + dx, 0), columns - 1))]
+                    local += near * np.float32((2 - abs(dx)) * (2 - abs(dy)) / 16)
+            gain = np.float32(1) / np.sqrt(local + np.float32((softness * CELL**2) ** 2))
+            value = lanes.load(sums, (row + 1) * stride + (column + 1) * CHANNELS, one)
+            excess = value * is_gradient * gain - cap
+            value = value * (is_gradient * gain + (1 - is_gradient) * CELL**-2.0) - (0 < excess) * excess
+            lanes.store(cells, (row * columns + column) * CHANNELS, value)
+    return cells
+
+
+@compiled_sums
+def correlate(spectrum: np.ndarray, filters: np.ndarray) -> np.ndarray:
+    """The spectrum of the response: features times the filter's conjugate, summed over channels."""
+    rows, columns, _ = spectrum.shape
+    response = np.empty((rows, columns), np.complex64)
+    for row in range(rows):
+        for column in range(columns):
+            total = np.complex64(0)
+            for channel in range(CHANNELS):
+                total += spectrum[row, column, channel] * filters[row, column, channel].conjugate()
+            response[row, column] = total
+    return response
+
+
+@compiled_sums
+def blend_spectrum(spectrum: np.ndarray, rate: float, mean: np.ndarray, variance: np.ndarray) -> None:
+    """Move a running mean and variance toward a new sample."""
+    sample, average, spread = spectrum.reshape(-1), mean.reshape(-1), variance.reshape(-1)
+    share = np.float32(rate)
+    for i in range(len(sample)):
+        change = sample[i] - average[i]
+        average[i] += np.complex64(complex(share * change.real, share * change.imag))
+        spread[i] = (np.float32(1) - share) * (spread[i] + share * (change.real**2 + change.imag**2))
+
+
+@compiled_sums
+def solve_filter(
+    mean: np.ndarray,
+    variance: np.ndarray,
+    goal: np.ndarray,
+    prior: np.ndarray,
+    stiffness: float,
+    caution: float,
+) -> np.ndarray:
+    """At each frequency, minimise |mean·conj(f) − goal|² + caution·variance·|f|² + stiffness·|f − prior|².
+
+    The first term has rank one, so the Sherman-Morrison formula solves it.
+    """
+    rows, columns, _ = mean.shape
+    filters = np.empty_like(mean)
+    give = np.empty(CHANNELS, np.float32)
+    mu, nu = np.float32(stiffness), np.float32(caution)
+    for row in range(rows):
+        for column in range(columns):
+            x, p = mean[row, column], prior[row, column]
+            energy, real, imag = np.float32(1), goal[row, column], np.float32(0)
+            for c in range(CHANNELS):
+                give[c] = np.float32(1) / (mu + nu * variance[row, column, c])
+                energy += give[c] * (x[c].real ** 2 + x[c].imag ** 2)
+                real -= mu * give[c] * (x[c].real * p[c].real + x[c].imag * p[c].imag)
+                imag -= mu * give[c] * (x[c].real * p[c].imag - x[c].imag * p[c].real)
+            real, imag = real / energy, imag / energy
+            for c in range(CHANNELS):
+                filters[row, column, c] = complex(
+                    give[c] * (mu * p[c].real + x[c].real * real - x[c].imag * imag),
+                    give[c] * (mu * p[c].imag + x[c].real * imag + x[c].imag * real),
+                )
+    return filters

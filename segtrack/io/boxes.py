@@ -1,0 +1,35 @@
+"""A table of named boxes, which start targets and correct them."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from segtrack.errors import DataError
+from segtrack.io.tables import read_table
+
+_BOX = ("x", "y", "width", "height")
+
+
+class Prompt(NamedTuple):
+    """A box or a point, and the frame in which it is true; None is the first one read."""
+
+    frame: int | None
+    name: str
+    place: tuple[float, ...]
+
+
+def read_boxes(path: Path) -> list[Prompt]:
+    """Read the columns name, frame, x, y, width and height. Only the box is required."""
+    table = read_table(path)
+    boxes = table.numbers(_BOX)
+    frames = table.numbers(["frame"])[:, 0].tolist() if table.has("frame") else [None] * len(boxes)
+    names = table.text("name") if table.has("name") else [""] * len(boxes)
+    prompts: dict[object, Prompt] = {}
+    for row, name, frame, box in zip(table.row_numbers, names, frames, boxes.tolist(), strict=True):
+        if frame is not None and (frame < 0 or frame % 1):
+            raise DataError(f"{path}: row {row}, column frame: {frame:g} is not a frame number")
+        if min(box[2:]) <= 0:
+            raise DataError(f"{path}: row {row}: a box needs a width and height above 0")
+        if (name, frame) in prompts:
+            raise DataError(f"{path}: row {row}: {name!r} has two boxes in one frame: remove one")
+        prompts[(name, frame) if name else row] = Prompt(frame and int(frame), name, tuple(box))
+    return list(prompts.values())

@@ -1,0 +1,55 @@
+"""The stage that draws what has been found."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from segtrack import defaults
+from segtrack.drawing.regions import display_range, to_rgb
+from segtrack.drawing.targets import TargetPainter, draw_outline
+from segtrack.pipeline.frame import Frame
+from segtrack.pipeline.regions import in_memory
+from segtrack.pipeline.stage import BuiltIn, Frames
+
+_MOST_LABELLED = 8  # with more targets, only their ids are written
+
+
+class Painter:
+    """Turns a clip's frames into 8-bit RGB pictures, with black and white fixed by the first."""
+
+    def __init__(self) -> None:
+        self._targets = TargetPainter()
+        self._limits: tuple[float, float] | None = None
+
+    def plain(self, image: np.ndarray) -> np.ndarray:
+        self._limits = self._limits or display_range(image)
+        return to_rgb(np.asarray(image), self._limits)
+
+    def overlay(self, frame: Frame) -> np.ndarray:
+        """Draw the targets if there are any, or else the regions."""
+        if frame.segmentation is not None and not frame.targets and frame.detections is None:
+            is_photo = isinstance(frame.image, np.ndarray) and frame.segmentation.layout.bands <= 4
+            return frame.segmentation.overlay(None if is_photo else defaults.PREVIEW_SIDE)
+        picture, at = self.plain(in_memory(frame.image)), frame.geometry
+        self._targets.begin([target.id for target in frame.targets])
+        for target in frame.targets:
+            if outline := target.outline:
+                outline = outline.resampled(at.to_image(outline.box), picture.shape[:2])
+                draw_outline(picture, target.id, outline.window, outline.pixels)
+        for target in frame.targets:
+            label = f"{target.id} {target.name}".strip()
+            if len(frame.targets) <= _MOST_LABELLED or target.state == "lost":
+                label += f" {target.state}"
+            box = target.box and at.to_image(target.box)
+            self._targets.draw(picture, target.id, label, target.state, box)
+        return picture
+
+
+class Draw(BuiltIn, frozen=True):
+    """Replace each image by an 8-bit RGB picture of it, with its targets or else its regions."""
+
+    def __call__(self, frames: Frames) -> Frames:
+        painter = Painter()
+        for frame in frames:
+            tags = replace(frame.tags, color="rgb", channel_axis=-1)
+            yield frame.replace(image=painter.overlay(frame), tags=tags)

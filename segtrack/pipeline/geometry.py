@@ -1,0 +1,99 @@
+"""Stages that crop and resize, and keep note of where the result lies in the source."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from segtrack import defaults
+from segtrack.errors import DataError, UsageError, require_count, require_positive
+from segtrack.io.picture import Tags, hide
+from segtrack.io.rasters import move_place
+from segtrack.pipeline.frame import Frame
+from segtrack.pipeline.stage import BuiltIn, Frames
+from segtrack.segmentation.filtering import cast_like
+from segtrack.tracking.target import check_box
+
+
+class Crop(BuiltIn, frozen=True, kw_only=True):
+    """Keep the part of each image in `box`, which is x, y, width, height in the source."""
+
+    box: Sequence[float]
+    moves_pixels = True
+
+    def __post_init__(self) -> None:
+        check_box(self.box)
+
+    def __call__(self, frames: Frames) -> Frames:
+        for frame in frames:
+            height, width = _picture_shape(frame)
+            x, y, across, down = frame.geometry.to_image(self.box)
+            left, right = (min(max(round(edge), 0), width) for edge in (x, x + across))
+            top, bottom = (min(max(round(edge), 0), height) for edge in (y, y + down))
+            if right <= left or bottom <= top:
+                raise DataError(f"the crop {list(self.box)} holds none of the {width} x {height} image")
+            yield _moved(frame, frame.image[top:bottom, left:right], left, top, 1, 1)
+
+
+class Resize(BuiltIn, frozen=True, kw_only=True):
+    """Scale each image by `scale`, or to `width` or `height` in proportion."""
+
+    scale: float | None = None
+    width: int | None = None
+    height: int | None = None
+    moves_pixels = True
+
+    def __post_init__(self) -> None:
+        if [self.scale, self.width, self.height].count(None) != 2:
+            raise UsageError("resize takes one of scale, width and height")
+        if self.scale is not None:
+            require_positive("scale", self.scale)
+        else:
+            require_count("width or height", self.width or self.height)
+
+    def __call__(self, frames: Frames) -> Frames:
+        for frame in frames:
+            height, width = _picture_shape(frame)
+            scale = self.scale or (self.width or 0) / width or (self.height or 0) / height
+            if max(scale**2, 1) * width * height > defaults.MAX_FRAME_PIXELS:
+                raise DataError(f"resize is limited to {defaults.MAX_FRAME_PIXELS:,} pixels: crop first")
+            size = max(1, round(width * scale)), max(1, round(height * scale))
+            image = _resized(frame.image[:, :], size, cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR)
+            yield _moved(frame, image, 0, 0, size[0] / width, size[1] / height)
+
+
+def _picture_shape(frame: Frame) -> tuple[int, int]:
+    shape = frame.image.shape
+    if len(shape) > 3 or (len(shape) == 3 and frame.tags.channel_axis is None):
+        raise DataError("crop and resize take pictures, not volumes")
+    return shape[0], shape[1]
+
+
+def _resized(image: np.ndarray, size: tuple[int, int], method: int) -> np.ndarray:
+    if image.dtype == np.uint8 and image.shape[2:] in ((), (3,)) and not np.ma.is_masked(image):
+        return cv2.resize(np.asarray(image), size, interpolation=method)
+    bands = np.moveaxis(np.ma.filled(np.ma.atleast_3d(image).astype(float), np.nan), -1, 0)
+    values = np.dstack([cv2.resize(band, size, interpolation=method) for band in bands])
+    hidden = np.isnan(values).any(-1)
+    values = cast_like(np.nan_to_num(values), np.dtype(np.uint8) if image.dtype == bool else image.dtype)
+    return hide(values.reshape(*hidden.shape, *image.shape[2:]), hidden)
+
+
+def _moved(
+    frame: Frame, image: np.ndarray, left: float, top: float, scale_x: float, scale_y: float
+) -> Frame:
+    old = frame.geometry
+    x, y, _, _ = old.to_source((left, top, 0, 0))
+    placement = replace(old, left=x, top=y, scale_x=old.scale_x * scale_x, scale_y=old.scale_y * scale_y)
+    return frame.replace(image=image, placement=placement)
+
+
+def image_tags(frame: Frame) -> Tags:
+    """The tags of the image as it is now; `frame.tags` describes the source."""
+    tags, at = frame.tags, frame.placement
+    if at is None:
+        return tags
+    spacing = tags.spacing and (tags.spacing[0] / at.scale_y, tags.spacing[1] / at.scale_x)
+    place = tags.place and move_place(tags.place, at.left, at.top, at.scale_x, at.scale_y)
+    return replace(tags, spacing=spacing, place=place)

@@ -1,0 +1,72 @@
+"""What every built-in stage declares, so that a pipeline can be checked before any work."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import ClassVar
+
+import msgspec
+
+from segtrack.errors import UsageError
+from segtrack.io.outputs import Output
+from segtrack.pipeline.frame import Frame
+
+Frames = Iterator[Frame]
+Stage = Callable[[Frames], Frames]
+
+_PROVIDERS = {
+    "segmentation": "put a segment stage before it",
+    "detections": "give it a box or a point, or put a detect stage before it",
+    "targets": "put a track stage before it",
+    "outlines": "put a track stage with outline = true before it",
+}
+
+
+def kind_of(class_name: str) -> str:
+    """A stage's name in a pipeline file: WriteTracks is write_tracks."""
+    return re.sub(r"(?<=.)([A-Z])", r"_\1", class_name).lower()
+
+
+class Declared:
+    """The defaults: a stage that needs nothing, adds nothing and touches no file."""
+
+    __slots__ = ()
+    gives: ClassVar[tuple[str, ...]] = ()
+    moves_pixels: ClassVar[bool] = False
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        return ()
+
+    def provides(self) -> tuple[str, ...]:
+        return self.gives
+
+    def inputs(self) -> list[Path]:
+        return []
+
+    def outputs(self, stem: str) -> list[Output]:
+        return []
+
+
+class BuiltIn(
+    Declared, msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag_field="kind", tag=kind_of
+):
+    """A stage whose fields are also its keys in a pipeline file."""
+
+
+def check_order(stages: Sequence[Stage]) -> None:
+    have: set[str] = set()
+    has_own_stage = False
+    for number, stage in enumerate(stages, 1):
+        if isinstance(stage, type) or not callable(stage):
+            raise UsageError(f"stage {number} is {stage!r}: pass a stage object or a function")
+        if not isinstance(stage, Declared):
+            has_own_stage = True  # it may add anything
+            continue
+        place = f"stage {number} ({kind_of(type(stage).__name__)})"
+        for need in stage.needs:
+            if need not in have and not has_own_stage:
+                raise UsageError(f"{place} needs {need}: {_PROVIDERS[need]}")
+        if stage.moves_pixels and "segmentation" in have:
+            raise UsageError(f"{place} would part the image from its labels: put it before segment")
+        have.update(stage.provides())

@@ -1,0 +1,1 @@
+"""Images to regions: features, the mean shift filter, plain regions, the hierarchy, the result."""

@@ -1,0 +1,80 @@
+"""Pixel values to range values and back: CIELAB for colour, the data's own units otherwise."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+_WHITE_LEVELS = (1, 255, 1023, 4095, 16383, 65535)
+# OpenCV packs 8-bit Lab as L * 2.55, a + 128 and b + 128.
+_LAB_GAIN = np.float32([100 / 255, 1, 1])
+_LAB_ZERO = np.float32([0, 128, 128])
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """Fixed once for an image, clip or scene, so that all its parts are read alike."""
+
+    color: str
+    black: np.ndarray  # per band: subtracted first, so that float32 keeps the detail
+    white: float = 1.0  # colour only
+    eight_bit: bool = False  # colour that holds only 256 levels can use OpenCV's fast tables
+
+    @property
+    def origin(self) -> np.ndarray:
+        """What to add to encoded values to get the range values that users see."""
+        return self.black if self.color == "bands" else np.zeros(3)
+
+    def encode(self, data: np.ndarray) -> np.ndarray:
+        """Turn (rows, columns, bands) into float32 (bands, rows, columns)."""
+        if self.color == "bands":
+            planes = np.moveaxis(data, -1, 0)
+            exact = np.result_type(data.dtype, np.float32)
+            shifted = np.subtract(planes, self.black.astype(exact)[:, None, None], order="C")
+            return shifted.clip(-1e30, 1e30, out=shifted).astype(np.float32, copy=False)
+        if self.eight_bit:
+            if data.dtype != np.uint8:
+                data = np.rint(data * (255 / self.white)).clip(0, 255).astype(np.uint8)
+            lab = cv2.cvtColor(data, cv2.COLOR_RGB2Lab if self.color == "rgb" else cv2.COLOR_BGR2Lab)
+            planes = np.array(cv2.split(lab), np.float32)
+            planes[0] *= _LAB_GAIN[0]
+            planes[1:] -= _LAB_ZERO[1]
+            return planes
+        from skimage.color import rgb2lab
+
+        unit = np.subtract(data, self.black[0], dtype=np.result_type(data.dtype, np.float32))
+        unit = (unit / (self.white - self.black[0])).clip(-1e3, 1e3).astype(np.float32)
+        return np.moveaxis(rgb2lab(unit if self.color == "rgb" else unit[..., ::-1]), -1, 0)
+
+    def decode(self, planes: np.ndarray) -> np.ndarray:
+        """The inverse of `encode`, as floats."""
+        values = np.moveaxis(planes, 0, -1)
+        if self.color == "bands":
+            return values + self.black
+        code = cv2.COLOR_Lab2RGB if self.color == "rgb" else cv2.COLOR_Lab2BGR
+        black = float(self.black[0])
+        return cv2.cvtColor(cv2.merge(list(planes)), code) * (self.white - black) + black
+
+
+def choose_encoding(color: str, values: np.ndarray, high: float) -> Encoding:
+    """Choose from a sample of pixels, (count, bands), and the image's largest value."""
+    if color == "bands":
+        return Encoding(color, np.sort(values, axis=0)[len(values) // 2].astype(float))
+    if values.dtype == np.uint8:
+        return Encoding(color, np.zeros(3), 255.0, eight_bit=True)
+    low, top = np.quantile(values.astype(float), [0.001, 0.999]).tolist()
+    if low < -0.25 * top:
+        return Encoding(color, np.full(3, low), max(top, low + np.spacing(abs(low))))
+    if values.dtype.kind == "f":  # noise and sharpening push floats a little past white
+        high = (top or high) / 1.5
+        levels = _WHITE_LEVELS
+    else:
+        levels = _WHITE_LEVELS[1:]
+    white = float(next((level for level in levels if high <= level), 1.5 * high))
+    # 8-bit data that was scaled up, or shifted left, reads exactly as its 8-bit twin does.
+    for twin in (white, (white + 1) * 255 / 256) if white > 255 else (white,):
+        scaled = values * (255 / twin)
+        slack = 0.501 * 255 / twin if twin > 255 else 1e-3
+        if np.abs(scaled - np.rint(scaled).clip(0, 255)).max() <= slack and np.ptp(scaled) > 16:
+            return Encoding(color, np.zeros(3), twin, eight_bit=True)
+    return Encoding(color, np.zeros(3), white)

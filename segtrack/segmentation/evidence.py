@@ -1,0 +1,85 @@
+"""What the hierarchy looks at besides the regions: the picture blurred at several scales.
+
+A large picture is binned to about the size of the photos that the merge model was fitted on, so
+the model sees the same structures at any resolution.
+"""
+
+import math
+
+import cv2
+import numpy as np
+
+from segtrack.core import graph
+from segtrack.core.climb import Features
+from segtrack.segmentation.pixels import Layout
+from segtrack.segmentation.survey import Survey
+
+_REFERENCE_PIXELS = 481 * 321
+_SCALES = (0.25, 9.0)  # past about 12 megapixels, more pixels mean more scene, not more detail
+_SIGMAS = (0.7, 2.0, 5.0)
+_TEXTURE_SIGMA = 3.0
+# In cells: no cell's evidence depends on one farther away.
+REACH = 32
+
+
+def picture_scale(layout: Layout) -> float:
+    """How many times wider the picture is than the reference."""
+    return float(np.clip(math.sqrt(math.prod(layout.shape[-2:]) / _REFERENCE_PIXELS), *_SCALES))
+
+
+def cell_size(layout: Layout) -> int:
+    return max(1, round(picture_scale(layout)))
+
+
+def gather_evidence(
+    features: Features, valid: np.ndarray | None, survey: Survey, layout: Layout
+) -> graph.Evidence:
+    cell = cell_size(layout)
+    zoom = max(1.0, picture_scale(layout)) / cell
+    gain, shift = survey.bandwidth / survey.units, survey.centre / survey.units
+    axes = np.zeros((3, layout.bands))
+    axes[: len(survey.axes)] = survey.axes
+    depth, height, width = features.shape
+    cells = (depth, -(-height // cell), -(-width // cell))
+    z, y, x = layout.stretch
+    steps = (z / cell / zoom, y / zoom, x / zoom)  # in reference pixels
+
+    planes = np.empty((graph.PLANES, *cells), np.float32)
+    appearance, coverage = planes[graph.COARSE : graph.COARSE + 3], planes[graph.ENERGY]
+    graph.bin_appearance(
+        features, np.float32(gain), np.float32(shift), np.float32(axes), cell, appearance, coverage
+    )
+    if valid is not None:  # continue the picture into hidden cells, so the mask is not an edge
+        hidden = coverage == 0
+        weight = np.maximum(_blur(np.float32(~hidden), _SIGMAS[1], steps), 1e-6)
+        for plane in appearance:
+            plane[hidden] = (_blur(plane, _SIGMAS[1], steps) / weight)[hidden]
+
+    for channel in range(3):
+        source, blurred = appearance[channel], 0.0
+        for first, sigma in zip((graph.FINE, graph.MIDDLE, graph.COARSE), _SIGMAS, strict=True):
+            source = _blur(source, math.sqrt(sigma**2 - blurred**2), steps, planes[first + channel])
+            blurred = sigma
+    bins = np.empty((graph.HISTOGRAMS, *cells), np.uint8)
+    graph.measure_texture(planes, np.float32(steps), bins)
+    for plane in planes[graph.ENERGY :]:
+        _blur(plane, _TEXTURE_SIGMA, steps, plane)
+    return graph.Evidence(
+        planes, bins, cell, np.float32(steps), np.float32(layout.stretch), gain, shift
+    )
+
+
+def _blur(
+    volume: np.ndarray, sigma: float, steps: tuple[float, ...], out: np.ndarray | None = None
+) -> np.ndarray:
+    out = np.empty_like(volume) if out is None else out
+    z, y, x = (
+        cv2.getGaussianKernel(2 * math.ceil(2.2 * sigma / step) + 1, sigma / step, cv2.CV_32F)
+        for step in (max(steps[0], 0.5), *steps[1:])
+    )
+    for source, target in zip(volume, out, strict=True):
+        cv2.sepFilter2D(source, -1, x, y, dst=target, borderType=cv2.BORDER_REFLECT)
+    if len(out) > 1:
+        flat = out.reshape(len(out), -1)
+        cv2.sepFilter2D(flat, -1, np.ones(1, np.float32), z, dst=flat, borderType=cv2.BORDER_REFLECT)
+    return out

@@ -1,0 +1,104 @@
+"""The mean shift filter on an image: build the features, climb, and turn modes back to pixels."""
+
+import dataclasses
+import math
+
+import numpy as np
+
+from segtrack import defaults
+from segtrack.core import climb
+from segtrack.core.profiles import KERNELS
+from segtrack.core.threads import blocks, map_threads
+from segtrack.errors import UsageError
+from segtrack.segmentation.options import FilterOptions
+from segtrack.segmentation.pixels import Layout, Pixels, read_layout, read_pixels
+from segtrack.segmentation.pixels import require_fits_memory
+from segtrack.segmentation.survey import Survey, make_survey, take_sample
+
+_VALUES_PER_STRIP = 2**17  # small enough for a strip's temporaries to stay in cache
+_SMOOTH_WIDENING = 2
+_FEATURE_LIMIT = climb.FAR / 1e5
+
+
+def make_window(layout: Layout, options: FilterOptions) -> climb.Window:
+    bandwidths = tuple(options.spatial_bandwidth / stretch for stretch in layout.stretch)
+    window = climb.make_window(
+        KERNELS[options.kernel], bandwidths, layout.volume_shape, options.tol, options.max_iter
+    )
+    samples = math.prod(math.ceil(2 * radius) for radius in window.radii)
+    if samples > defaults.MAX_WINDOW_SAMPLES:
+        raise UsageError(
+            f"spatial_bandwidth={options.spatial_bandwidth:g} makes a window of {samples:,} pixels, "
+            f"past the limit of {defaults.MAX_WINDOW_SAMPLES:,}: lower it, or shrink the image"
+        )
+    return window
+
+
+def _strips(data: np.ndarray) -> list[tuple[int, slice]]:
+    depth, height, width, bands = data.shape
+    rows = blocks(height, _VALUES_PER_STRIP // (width * bands))
+    return [(z, strip) for z in range(depth) for strip in rows]
+
+
+def make_features(
+    pixels: Pixels, survey: Survey, window: climb.Window, threads: int | None
+) -> climb.Features:
+    depth, height, width, bands = pixels.data.shape
+    features = climb.allocate_features(bands, (depth, height, width), window)
+    gain = (1 / survey.bandwidth).clip(1e-35, 1e35).astype(np.float32)[:, None, None]
+
+    def fill(strip: tuple[int, slice]) -> None:
+        data, out = pixels.data[strip], features.values[:, *strip]
+        valid = None if pixels.valid is None else pixels.valid[strip]
+        planes = survey.encoding.encode(data if valid is None else np.where(valid[..., None], data, 0))
+        with np.errstate(over="ignore"):
+            planes *= gain
+        np.clip(planes, -_FEATURE_LIMIT, _FEATURE_LIMIT, out=out)
+        if valid is not None:
+            out[:, ~valid] = climb.FAR
+
+    map_threads(fill, _strips(pixels.data), threads)
+    return features
+
+
+def climb_features(
+    features: climb.Features, window: climb.Window, options: FilterOptions
+) -> climb.Climbs:
+    return climb.climb_pixels(features, window, options.threads)
+
+
+def smooth_image(image: np.ndarray, mask: np.ndarray | None, options: FilterOptions) -> np.ndarray:
+    """Give each pixel its mode's range values. Masked pixels keep their own."""
+    layout = read_layout(image.shape, image.dtype, options)
+    require_fits_memory(layout.shape)
+    window = make_window(layout, options)
+    pixels = read_pixels(image, mask, layout)
+    survey = make_survey([take_sample(pixels, layout)], layout, options)
+    # 8-bit Lab is too coarse to convert back from.
+    encoding = dataclasses.replace(survey.encoding, eight_bit=False)
+    # The estimate errs narrow, since merging can mend a split but not a leak. Here none follows.
+    widen = _SMOOTH_WIDENING if options.range_bandwidth is None else 1
+    survey = dataclasses.replace(survey, encoding=encoding, bandwidth=widen * survey.bandwidth)
+    features = make_features(pixels, survey, window, options.threads)
+    modes = climb_features(features, window, options).values
+    bandwidth = survey.bandwidth.astype(np.float32)[:, None, None]
+    result = image.copy()
+    out = layout.to_volume(np.asarray(result))
+
+    def restore(strip: tuple[int, slice]) -> None:
+        start, end, data = features.values[:, *strip], modes[:, *strip], pixels.data[strip]
+        unmoved = (start == end).all(0)
+        with np.errstate(over="ignore"):
+            values = encoding.decode(np.where(unmoved, 0, end) * bandwidth)
+        np.copyto(out[strip], cast_like(values, data.dtype), "unsafe", ~unmoved[..., None])
+
+    map_threads(restore, _strips(pixels.data), options.threads)
+    return result
+
+
+def cast_like(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """Round and clip floats to what a type can hold."""
+    if dtype.kind == "f":
+        return values.astype(dtype)
+    limits = np.iinfo(dtype)
+    return np.rint(values).clip(limits.min, np.nextafter(limits.max + 1.0, 0) // 1).astype(dtype)

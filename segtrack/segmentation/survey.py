@@ -1,0 +1,120 @@
+"""What is estimated once for an image, from a fixed lattice of its pixels.
+
+The lattice depends only on the image's shape, so tiles pool exactly the sample of the whole.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from segtrack.errors import DataError
+from segtrack.segmentation.encoding import Encoding, choose_encoding
+from segtrack.segmentation.options import FilterOptions
+from segtrack.segmentation.pixels import Layout, Pixels
+
+_SAMPLE_SIZE = 6000
+# The estimated range bandwidth is at least this share of the data's spread.
+_LEAST_BANDWIDTH = 0.025
+_NOISE_QUANTILE = 0.25
+
+
+@dataclass(frozen=True)
+class Sample:
+    pairs: np.ndarray  # (2, count, bands): lattice pixels, and a neighbour of each
+    extremes: np.ndarray  # (2, bands) over all pixels; empty if none is valid
+
+
+@dataclass(frozen=True)
+class Survey:
+    encoding: Encoding
+    bandwidth: np.ndarray  # per band, in range units
+    centre: np.ndarray  # per band, encoded
+    units: np.ndarray  # per band: in these, the data spread over about 100
+    axes: np.ndarray  # (up to 3, bands): lightness, then what is left, for the hierarchy's model
+
+
+def take_sample(pixels: Pixels, layout: Layout, origin: tuple[int, ...] = (0, 0, 0)) -> Sample:
+    """Sample an image, or the tile of it that starts at `origin` and is one column wider."""
+    shape = layout.volume_shape
+    axes = max(1, sum(size > 32 for size in shape))
+    # An odd stride does not lock onto JPEG blocks or doubled pixels.
+    stride = int((math.prod(shape) / _SAMPLE_SIZE) ** (1 / axes)) | 1
+    steps = [min(stride, max(1, size // 8)) for size in shape]
+    z, y, x = (slice((s // 2 - o) % s, None, s) for s, o in zip(steps, origin, strict=True))
+    columns = np.arange(pixels.data.shape[2])
+    here = columns[: -1 if shape[2] > 1 else None][x]
+    beside = np.minimum(here + 1, columns[-1])
+    rows = pixels.data[z, y]
+    pairs = np.stack([rows[:, :, here], rows[:, :, beside]])
+    if pixels.valid is None:
+        return Sample(pairs.reshape(2, -1, layout.bands), _extremes(pixels.data))
+    valid = pixels.valid[z, y]
+    shown = pixels.data[pixels.valid]
+    extremes = _extremes(shown[None, None]) if len(shown) else shown
+    return Sample(pairs[:, valid[:, :, here] & valid[:, :, beside]], extremes)
+
+
+def _extremes(data: np.ndarray) -> np.ndarray:
+    # Reducing the outer axes first is many times faster than striding over one band.
+    return np.stack([data.min((0, 1)).min(0), data.max((0, 1)).max(0)])
+
+
+def make_survey(samples: list[Sample], layout: Layout, options: FilterOptions, encoding: Encoding | None = None) -> Survey:
+    extremes = np.concatenate([sample.extremes for sample in samples])
+    if not len(extremes):  # all is masked, so any values will do
+        extremes = np.zeros((2, layout.bands), extremes.dtype)
+    extremes = _extremes(extremes[None, None])
+    pairs = np.concatenate([sample.pairs for sample in samples], axis=1)
+    if not pairs.size:
+        pairs = np.stack([extremes, extremes])
+
+    # A clip's later frame keeps the white level, unless it no longer fits or the first was 8-bit by chance.
+    if encoding is None or encoding.eight_bit or layout.color == "bands" or extremes.max() > encoding.white:
+        encoding = choose_encoding(layout.color, pairs[0], float(extremes.max()))
+    values, neighbours = np.moveaxis(encoding.encode(pairs), 1, 0)
+    ordered = np.sort(values, axis=1)
+    low, centre, high = (_quantile(ordered, share) for share in (0.005, 0.5, 0.995))
+    steps = np.abs(values - neighbours)
+    full_range = np.abs(np.diff(encoding.encode(extremes[None])[:, 0].astype(float))[:, 0])
+    # Rare objects on a constant ground escape the sample, but not the extremes.
+    spread = np.where(high > low, high - low, full_range)
+    if layout.color != "bands":
+        spread = np.full(3, spread.max())
+    spread = np.where(spread > 0, spread, spread.max() or 1.0)
+    estimate = _estimate_bandwidth(steps, spread, shared=layout.color != "bands")
+    # Bands count by how far their signal stands above their noise.
+    units = estimate * (spread / estimate).max() / 100
+
+    if options.range_bandwidth is not None:
+        bandwidth = np.ravel(options.range_bandwidth).astype(float)
+        if bandwidth.size not in (1, layout.bands):
+            raise DataError(f"range_bandwidth has {bandwidth.size} values for {layout.bands} bands")
+        bandwidth = np.resize(bandwidth, layout.bands)
+    else:
+        bandwidth = estimate
+
+    scaled = (values - centre[:, None]) / units[:, None]
+    axes = np.eye(3) if layout.color != "bands" else _principal_axes(scaled.clip(-100, 100))
+    return Survey(encoding, bandwidth, centre, units, axes)
+
+
+def _quantile(ordered: np.ndarray, share: float) -> np.ndarray:
+    return ordered[..., round(share * (ordered.shape[-1] - 1))].astype(float)
+
+
+def _estimate_bandwidth(steps: np.ndarray, spread: np.ndarray, shared: bool) -> np.ndarray:
+    """Span the noise, which a low quantile of the steps between neighbours tells from texture."""
+    least = _LEAST_BANDWIDTH * spread
+    scale = least if shared else np.maximum(least, 2 * _quantile(np.sort(steps, axis=1), 0.5))
+    lengths = np.sqrt(((steps / scale[:, None]) ** 2).sum(0))
+    # Noise in few bands varies more about its typical length, so it needs more room.
+    return np.maximum(least, scale * _quantile(np.sort(lengths), _NOISE_QUANTILE) * (0.9 + 2.8 / len(steps)))
+
+
+def _principal_axes(values: np.ndarray) -> np.ndarray:
+    """Project bands onto three axes, scaled so that the first spreads over about 100."""
+    _, vectors = np.linalg.eigh(np.atleast_2d(np.cov(values, bias=True)))
+    axes = vectors.T[::-1][:3]
+    largest = axes[np.arange(len(axes)), np.abs(axes).argmax(1)]
+    return axes * np.sign(largest)[:, None] / np.abs(axes[0]).sum()

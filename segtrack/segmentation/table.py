@@ -1,0 +1,53 @@
+"""Measurements per region. They are sums and extremes, so tiles can pool them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from segtrack.core.measure import measure_regions
+from segtrack.segmentation.pixels import Layout
+
+Table = dict[str, np.ndarray]
+
+
+class Measures(NamedTuple):
+    """A row per label, from 0."""
+
+    sums: np.ndarray  # pixels, z, y, x, then each band's values, then their squares
+    lows: np.ndarray  # the least z, y and x
+    highs: np.ndarray  # the greatest
+
+
+def measure(labels: np.ndarray, count: int, data: np.ndarray, black: np.ndarray) -> Measures:
+    """Measure a volume of bands. Values are summed less `black`, which keeps deviations exact."""
+    bands = data.shape[-1]
+    totals = Measures(
+        np.zeros((count + 1, 4 + 2 * bands)),
+        np.full((count + 1, 3), np.iinfo(np.int64).max),
+        np.full((count + 1, 3), -1),
+    )
+    rows = max(1, 2**18 // data[0, 0].size)
+    for z in range(len(data)):
+        for top in range(0, data.shape[1], rows):
+            values = np.subtract(data[z, top : top + rows], black, dtype=float, order="C")
+            measure_regions(np.array(labels[z, top : top + rows]), values, z, top, *totals)
+    return totals
+
+
+def tabulate(measures: Measures, layout: Layout, black: np.ndarray) -> Table:
+    sums, lows, highs = (column[1:] for column in measures)
+    pixels = sums[:, 0]
+    table = {
+        "label": np.arange(1, len(sums) + 1),
+        "area": pixels * np.prod(layout.spacing),
+        "pixels": pixels.astype(np.int64),
+    }
+    axes = [(2, "x", "width"), (1, "y", "height"), (0, "z", "depth")][: len(layout.shape)]
+    for (axis, name, _), step in zip(axes, layout.spacing[::-1], strict=True):
+        table[f"centroid_{name}"] = sums[:, 1 + axis] / pixels * step
+    table |= {name: lows[:, axis] for axis, name, _ in axes}
+    table |= {extent: highs[:, axis] + 1 - lows[:, axis] for axis, _, extent in axes}
+    means, squares = np.split(sums[:, 4:] / pixels[:, None], 2, axis=1)
+    deviations = np.sqrt((squares - means**2).clip(0))
+    table |= {f"mean_{band}": means[:, band] + black[band] for band in range(layout.bands)}
+    return table | {f"std_{band}": deviations[:, band] for band in range(layout.bands)}

@@ -1,0 +1,1 @@
+"""Objects through frames: appearance cues, motion, the tracker, and several targets at once."""

@@ -1,0 +1,84 @@
+"""Targets as rows of a table, with velocity and path length, raw or smoothed."""
+
+import itertools
+import math
+from typing import Any
+
+import numpy as np
+
+from segtrack.tracking.target import Point, Target
+
+Row = dict[str, Any]
+COLUMNS = (
+    *("frame", "time", "id", "x", "y", "width", "height", "center_x", "center_y", "score", "state"),
+    *("name", "velocity_x", "velocity_y", "speed", "path_length"),
+)
+_DECIMALS = {"time": 6, "score": 3, "x": 2, "y": 2, "width": 2, "height": 2, "center_x": 3, "center_y": 3}
+_LEAST_TO_SMOOTH = 5
+
+
+class Odometer:
+    """Measures each target from its last tracked position. `scale` is pixels to a unit of length."""
+
+    def __init__(self, scale: float) -> None:
+        self._scale = scale
+        self._last: dict[int, tuple[float, Point, float]] = {}
+
+    def measure(self, index: int, time: float, target: Target) -> Row:
+        row: Row = dict.fromkeys(COLUMNS)
+        row |= {"frame": index, "time": time, "id": target.id, "name": target.name}
+        row |= {"score": target.score, "state": target.state}
+        row["area"] = None if target.area is None else target.area / self._scale**2
+        if target.box and target.center:
+            row |= dict(zip(COLUMNS[3:9], (*target.box, *target.center), strict=True))
+        then, place, length = self._last.get(target.id, (time, target.center, 0.0))
+        # A prediction is not a measurement: it has no velocity, and adds no length.
+        if target.state == "tracked" and target.center and place:
+            dx, dy = ((now - old) / self._scale for now, old in zip(target.center, place, strict=True))
+            length += math.hypot(dx, dy)
+            self._last[target.id] = (time, target.center, length)
+            if time > then:
+                row |= _velocity(dx / (time - then), dy / (time - then))
+        return row | {"path_length": length}
+
+
+def _velocity(x: float, y: float) -> Row:
+    return {"velocity_x": x, "velocity_y": y, "speed": math.hypot(x, y)}
+
+
+def smooth_rows(rows: list[Row], scale: float) -> None:
+    """Replace positions and velocities, in place, by a bias-corrected kernel regression on time."""
+    from segtrack.density.regression import regress
+
+    by_id = itertools.groupby(sorted(rows, key=lambda row: row["id"]), key=lambda row: row["id"])
+    for _, group in by_id:
+        track = list(group)
+        seen = [row for row in track if row["state"] == "tracked"]
+        if len(seen) < _LEAST_TO_SMOOTH:
+            continue
+        # Occluded frames between two sightings are filled in; past the last one, nothing is known.
+        filled = [row for row in track if row["x"] is not None and row["time"] <= seen[-1]["time"]]
+        times, at = [row["time"] for row in seen], [row["time"] for row in filled]
+        fits = [regress(times, [row[axis] for row in seen], at) for axis in ("center_x", "center_y")]
+        centres = np.column_stack([fit.corrected for fit in fits])
+        velocities = np.column_stack([fit.gradient[:, 0] for fit in fits]) / scale
+        lengths = np.linalg.norm(np.diff(centres, axis=0, prepend=centres[:1]), axis=1).cumsum() / scale
+        for row in track:
+            row["path_length"] = None
+        for row, (x, y), velocity, length in zip(filled, centres.tolist(), velocities.tolist(), lengths.tolist(), strict=True):
+            row |= {"center_x": x, "center_y": y, "x": x - row["width"] / 2, "y": y - row["height"] / 2}
+            row |= _velocity(*velocity) | {"path_length": length}
+        for before, row in itertools.pairwise(track):
+            row["path_length"] = before["path_length"] if row["path_length"] is None else row["path_length"]
+
+
+def rounded(row: Row) -> Row:
+    """Drop digits that mean nothing. Real units can be tiny, so those keep significant digits."""
+    return {
+        name: value
+        if not isinstance(value, float)
+        else round(value, _DECIMALS[name]) + 0.0
+        if name in _DECIMALS
+        else float(f"{value:.6g}")
+        for name, value in row.items()
+    }

@@ -1,0 +1,145 @@
+"""Where a target is, and the small upright patches through which the cues look at it."""
+
+import math
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from segtrack.core.patches import CELL
+from segtrack.errors import DataError
+
+Box = tuple[float, float, float, float]
+Point = tuple[float, float]
+
+CELLS = 32  # along a square search window
+MARGIN = 1.0  # the window reaches this many mean sides past the box
+_FAST_SIZES = np.array([16, 18, 20, 24, 30, 32, 36, 40, 48, 54, 60, 64])  # for the FFT
+SUPER = 2.5
+
+
+class Pose(NamedTuple):
+    """A turned rectangle about (x, y), in frame coordinates, where pixel 0 spans 0 to 1."""
+
+    x: float
+    y: float
+    width: float
+    height: float
+    angle: float = 0.0
+
+    @classmethod
+    def from_box(cls, box: Box) -> "Pose":
+        x, y, width, height = box
+        return cls(x + width / 2, y + height / 2, width, height)
+
+    @property
+    def side(self) -> float:
+        return math.sqrt(self.width * self.height)
+
+    @property
+    def box(self) -> Box:
+        """The upright box around the ellipse that the rectangle holds."""
+        cos, sin = math.cos(self.angle), math.sin(self.angle)
+        width = math.hypot(self.width * cos, self.height * sin)
+        height = math.hypot(self.width * sin, self.height * cos)
+        return self.x - width / 2, self.y - height / 2, width, height
+
+    def at(self, x: float, y: float) -> "Pose":
+        return Pose(x, y, self.width, self.height, self.angle)
+
+
+def overlap(first: Box, second: Box) -> float:
+    """Intersection over union."""
+    width = min(first[0] + first[2], second[0] + second[2]) - max(first[0], second[0])
+    height = min(first[1] + first[3], second[1] + second[3]) - max(first[1], second[1])
+    shared = max(width, 0) * max(height, 0)
+    return shared / (first[2] * first[3] + second[2] * second[3] - shared) if shared else 0.0
+
+
+class Grid(NamedTuple):
+    """A patch of `columns` by `rows` cells, in whose middle the target spans `width` by `height`."""
+
+    columns: int
+    rows: int
+    width: float
+    height: float
+
+    @classmethod
+    def around(cls, pose: Pose) -> "Grid":
+        """The search window for a target of this shape."""
+        aspect = math.sqrt(min(max(pose.width / pose.height, 1 / 8), 8))
+        extents = np.array([aspect, 1 / aspect]) + 2 * MARGIN
+        unit = CELLS / math.sqrt(extents.prod())
+        columns, rows = _FAST_SIZES[np.abs(_FAST_SIZES - unit * extents[:, None]).argmin(1)]
+        return cls(int(columns), int(rows), unit * aspect, unit / aspect)
+
+    def to_frame(self, pose: Pose, across: float, down: float) -> Point:
+        """Turn an offset in cells from the middle of the patch into frame coordinates."""
+        dx, dy = across * pose.width / self.width, down * pose.height / self.height
+        cos, sin = math.cos(pose.angle), math.sin(pose.angle)
+        return pose.x + cos * dx - sin * dy, pose.y + sin * dx + cos * dy
+
+    def to_cells(self, pose: Pose, x: float, y: float) -> Point:
+        cos, sin = math.cos(pose.angle), math.sin(pose.angle)
+        dx, dy = cos * (x - pose.x) + sin * (y - pose.y), cos * (y - pose.y) - sin * (x - pose.x)
+        return dx * self.width / pose.width, dy * self.height / pose.height
+
+
+def check_frame(frame: np.ndarray) -> np.ndarray:
+    """Return a frame in a form that OpenCV can sample: grey or three channels, contiguous."""
+    frame = np.asarray(frame)
+    if frame.dtype.kind not in "biuf" or frame.ndim not in (2, 3) or not frame.size:
+        raise DataError(
+            "a frame must be an array of numbers, (height, width) or (height, width, channels), "
+            f"not {frame.dtype} of shape {frame.shape}"
+        )
+    if frame.ndim == 3:
+        frame = frame[..., :3] if frame.shape[2] >= 3 else frame[..., 0]
+    if frame.dtype not in (np.uint8, np.uint16, np.float32):
+        with np.errstate(over="ignore"):
+            frame = frame.astype(np.float32)
+    return np.ascontiguousarray(frame)
+
+
+class Sampler:
+    """Cuts 8-bit RGB patches from frames, with black and white fixed by the first frame."""
+
+    def __init__(self, frame: np.ndarray, pose: Pose) -> None:
+        self._gain, self._offset = 1.0, 0.0
+        if frame.dtype == np.uint8 and frame.ndim == 3:
+            return
+        # Scientific frames seldom fill their type, and a dim target must still span many levels.
+        x, y, width, height = pose.box
+        rows = slice(max(0, int(y - pose.side)), math.ceil(y + height + pose.side))
+        near = frame[rows, max(0, int(x - pose.side)) : math.ceil(x + width + pose.side)]
+        (low, high), (least, most) = _finite_range(near), _finite_range(frame)
+        low, high = max(least, 2 * low - high), min(most, 2 * high - low)
+        self._gain = 240 / ((high - low) or (most - least) or 1)
+        self._offset = 8 - low * self._gain
+
+    def patch(self, frame: np.ndarray, pose: Pose, grid: Grid) -> np.ndarray:
+        step_x, step_y = pose.width / grid.width / CELL, pose.height / grid.height / CELL
+        # Averaging four samples to a pixel tames aliasing at a cost that does not grow.
+        fine = 2 if step_x * step_y > SUPER**2 else 1
+        width, height = grid.columns * CELL * fine, grid.rows * CELL * fine
+        cos, sin = math.cos(pose.angle) / fine, math.sin(pose.angle) / fine
+        a, b, c, d = cos * step_x, -sin * step_y, sin * step_x, cos * step_y
+        mid_x, mid_y = (width - 1) / 2, (height - 1) / 2
+        left, top = pose.x - 0.5 - a * mid_x - b * mid_y, pose.y - 0.5 - c * mid_x - d * mid_y
+        patch = cv2.warpAffine(
+            frame,
+            np.array([[a, b, left], [c, d, top]]),
+            (width, height),
+            flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+            borderMode=cv2.BORDER_REPLICATE,
+        )
+        if fine > 1:
+            patch = cv2.resize(patch, (width // 2, height // 2), interpolation=cv2.INTER_AREA)
+        if patch.dtype != np.uint8 or patch.ndim == 2 or self._gain != 1:
+            patch = cv2.addWeighted(patch, self._gain, patch, 0, self._offset, dtype=cv2.CV_8U)
+        return patch if patch.ndim == 3 else cv2.cvtColor(patch, cv2.COLOR_GRAY2RGB)
+
+
+def _finite_range(values: np.ndarray) -> tuple[float, float]:
+    values = values[np.isfinite(values)] if values.dtype.kind == "f" else values
+    return (float(values.min()), float(values.max())) if values.size else (0.0, 0.0)
