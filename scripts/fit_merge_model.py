@@ -23,14 +23,13 @@ from segtrack.core.merge_cost import HIDDEN, INPUTS, Judge, model_inputs
 from segtrack.core.threads import map_threads
 from segtrack.segmentation import hierarchy
 
-DROP = slice(0, 0)
-ROUNDS = 4
-STEPS, BATCH, LEARNING_RATE, WEIGHT_DECAY = 8000, 512, 0.01, 1e-3
+ROUNDS = 3
+STEPS, BATCH, LEARNING_RATE, WEIGHT_DECAY = 12000, 512, 0.01, 5e-4
 AREA_POWER = 0.6  # mistakes between large regions cost more
 SURE_WEIGHT = 90.0  # lighter pairs are subsampled
 # The measures reward merging a little past even odds.
 BIAS = -0.25
-COPIES = [(1.0, False, 1), (1.0, True, 2), (0.7, False, 2), (1.45, False, 2), (3.0, False, 4)]
+COPIES = [(1.0, False, 1), (1.0, True, 2), (0.7, False, 2), (1.45, False, 2), (3.0, False, 4), (0.85, False, 1), (1.2, False, 1)]
 
 
 class Photo(NamedTuple):
@@ -39,11 +38,14 @@ class Photo(NamedTuple):
     votes: list[np.ndarray]  # per person: pixels of each plain region in each of their segments
 
 
-def load_photo(path: Path, zoom: float, grey: bool, mirror: bool) -> Photo:
+def load_photo(path: Path, zoom: float, grey: bool, vary: bool) -> Photo:
     image = cv2.imread(str(path), cv2.IMREAD_GRAYSCALE if grey else cv2.IMREAD_COLOR_RGB)
     truths = read_truths(path.parents[1] / "truth" / f"{path.stem}.mat")
-    if mirror:
+    if vary:  # mirrored, in another tone and tint
+        rng = np.random.default_rng([int(path.stem), round(100 * zoom)])
         image, truths = image[:, ::-1], [truth[:, ::-1] for truth in truths]
+        powers = np.exp(rng.normal(0, 0.2) + rng.normal(0, 0.08, image.shape[2:]))
+        image = np.uint8(np.rint(255 * (image / 255) ** powers))
     size = image.shape[1::-1]
     image = cv2.resize(image, None, None, zoom, zoom, cv2.INTER_CUBIC if zoom > 1 else cv2.INTER_AREA)
     plain = segtrack.segment(image, merge=0, threads=1)._plain
@@ -70,7 +72,9 @@ def meet_pairs(photo: Photo, model: np.ndarray, rng: np.random.Generator) -> lis
     while count >= 2:
         groups = tree.groups(tree.count - count)
         regions = graph.contract(photo.regions, groups)
-        votes = [graph.sum_rows(table, groups, count + 1) for table in photo.votes]
+        votes = [np.zeros((count + 1, table.shape[1]), np.float32) for table in photo.votes]
+        for totals, table in zip(votes, photo.votes, strict=True):
+            graph.add_rows(totals, groups, table)
         areas = votes[0].sum(1) + 1e-3
         a, b = regions.pairs.T
         weights = (areas[a] * areas[b] / (areas[a] + areas[b])) ** AREA_POWER
@@ -88,7 +92,6 @@ def fit(
     """Fit one hidden layer by Adam on the cross-entropy."""
     mean, deviation = inputs.mean(0, float), inputs.std(0, float) + 1e-3
     inputs = (inputs - np.float32(mean)) / np.float32(deviation)
-    inputs[:, DROP] = 0
     model = np.float32(rng.normal(0, 0.1, (INPUTS + 3, HIDDEN)))
     model[INPUTS] = model[INPUTS + 2] = 0
     first, first_bias, second, second_bias = model[:INPUTS], model[-3], model[-2], model[-1, :1]
@@ -108,7 +111,6 @@ def fit(
         rate = LEARNING_RATE * (1 - step / STEPS) * min(1, (step + 1) / 100)
         model -= rate * momentum / (np.sqrt(energy) + 1e-8)
         model[np.abs(model) < 1e-12] = 0  # dead units would decay into slow subnormal numbers
-    first[DROP] = 0
     first /= deviation[:, None]
     first_bias -= mean @ first
     second_bias += BIAS

@@ -48,6 +48,12 @@ class Features(NamedTuple):
         inner = (slice(m, m + size) for m, size in zip(self.margins, self.shape, strict=True))
         return self.padded[(slice(None), *inner)]
 
+    def narrowed(self, box: np.ndarray) -> "Features":
+        """The same planes, with all outside `box`, (start, stop) per axis, counted as margin."""
+        front, top, left = (self.margins + box[:, 0]).tolist()
+        depth, height, width = np.diff(box)[:, 0].tolist()
+        return Features(self.padded, (front, top, left), (depth, height, width))
+
 
 class Climbs(NamedTuple):
     """Where each pixel's path ended."""
@@ -78,7 +84,7 @@ def make_window(
 def allocate_features(bands: int, shape: tuple[int, int, int], window: Window) -> Features:
     """Return features that are FAR everywhere, for the caller to fill through `values`."""
     z, y, x = (math.ceil(radius) + 1 for radius in window.radii)
-    z = z if shape[0] > 1 else 0
+    z = z if window.radii[0] > 0.5 else 0
     size = (bands, shape[0] + 2 * z, shape[1] + 2 * y, shape[2] + 2 * x + lanes.WIDTH)
     return Features(np.full(size, FAR, np.float32), (z, y, x), shape)
 

@@ -277,23 +277,30 @@ def summarise(
 
 def contract(graph: Graph, groups: np.ndarray) -> Graph:
     """Merge regions into `groups`, which gives each row of the graph its new label."""
-    count = int(groups.max()) + 1
-    first, second = groups[graph.pairs].astype(np.int64).T
-    kept = first != second
-    keys = (np.minimum(first, second) * count + np.maximum(first, second))[kept]
-    borders = graph.borders[kept]
-    borders[(first > second)[kept], FLUX:SLOPE] *= -1
-    keys, rows = np.unique(keys, return_inverse=True)
-    return Graph(
-        sum_rows(graph.moments, groups, count),
-        sum_rows(graph.histograms, groups, count),
-        np.stack(np.divmod(keys, count), axis=1).astype(np.int32),
-        sum_rows(borders, rows, len(keys)),
-    )
+    return pool([graph], [groups], int(groups.max()) + 1)
 
 
-def sum_rows(table: np.ndarray, rows: np.ndarray, count: int) -> np.ndarray:
-    from scipy.sparse import csr_array
+def pool(parts: list[Graph], groups: list[np.ndarray], rows: int) -> Graph:
+    """Add graphs into one of `rows` rows. `groups` gives the new label of each row of each part."""
+    ends = [labels[part.pairs].astype(np.int64) for part, labels in zip(parts, groups, strict=True)]
+    keys = [np.where(pairs[:, 0] != pairs[:, 1], pairs.min(1) * rows + pairs.max(1), -1) for pairs in ends]
+    distinct = np.unique(np.concatenate([[-1], *keys]))  # row 0 gathers the borders that vanish
+    moments = np.zeros((rows, parts[0].moments.shape[1]))
+    histograms = np.zeros((rows, HISTOGRAMS * BINS), np.float32)
+    borders = np.zeros((len(distinct), BORDER_COLUMNS), np.float32)
+    for part, labels, pairs, key in zip(parts, groups, ends, keys, strict=True):
+        add_rows(moments, labels, part.moments)
+        add_rows(histograms, labels, part.histograms)
+        facing = part.borders.copy()
+        facing[pairs[:, 0] > pairs[:, 1], FLUX:SLOPE] *= -1
+        add_rows(borders, np.searchsorted(distinct, key).astype(np.int32), facing)
+    pairs = np.stack(np.divmod(distinct[1:], rows), axis=1).astype(np.int32)
+    return Graph(moments, histograms, pairs, borders[1:])
 
-    ones = np.ones(len(rows), table.dtype)
-    return csr_array((ones, (rows, np.arange(len(rows)))), shape=(count, len(rows))) @ table
+
+@compiled
+def add_rows(totals: np.ndarray, rows: np.ndarray, table: np.ndarray) -> None:
+    """`np.add.at` for tables, which NumPy does slowly."""
+    for index in range(len(rows)):
+        for column in range(table.shape[1]):
+            totals[rows[index], column] += table[index, column]

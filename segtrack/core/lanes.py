@@ -1,11 +1,10 @@
 """Explicit vectors for compiled code, which LLVM lowers for whatever CPU is at hand.
 
-A `Lanes` value is a stack of vectors of 16 floats: one vector, or one per band of an image. `+`,
-`-` and `*` work on it and broadcast as in NumPy. The depth of a stack is part of its type, so
+A `Lanes` value is a stack of vectors of 16 floats: one vector, or one per band of an image. Arithmetic
+and `<` work on it and broadcast as in NumPy. The depth of a stack is part of its type, so
 loops over bands unroll and their sums stay in registers. None of this can be called from Python.
 """
 
-import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -98,29 +97,11 @@ def _emit_less(builder: Any, left: Any, right: Any) -> Any:
     return builder.select(builder.fcmp_ordered("<", left, right), _constant(1), _constant(0))
 
 
-def _emit_power(builder: Any, base: Any, exponent: Any) -> Any:
-    """`base ** exponent` for a constant base and results up to 1, to about 1e-7."""
-    log2 = cgutils.get_or_insert_function(
-        builder.module, ir.FunctionType(_FLOAT, [_FLOAT]), "llvm.log2.f32"
-    )
-    scale = builder.call(log2, [builder.extract_element(base, _INT(0))])
-    power = builder.fmul(exponent, _splat(builder, scale))
-    power = builder.select(builder.fcmp_ordered(">", power, _constant(-99)), power, _constant(-99))
-    whole = builder.fptosi(builder.fsub(power, _constant(0.5)), _INTEGERS)
-    rest = builder.fsub(power, builder.sitofp(whole, _VECTOR))
-    series = _constant(0)
-    for order in reversed(range(7)):
-        term = _constant(math.log(2) ** order / math.factorial(order))
-        series = _emit_add(builder, _emit_multiply(builder, series, rest), term)
-    shift = builder.shl(whole, ir.Constant(_INTEGERS, [23] * WIDTH))
-    return builder.bitcast(builder.add(builder.bitcast(series, _INTEGERS), shift), _VECTOR)
-
-
 _define(operator.add, _emit_add)
 _define(operator.sub, lambda builder, left, right: builder.fsub(left, right, flags=_FUSE))
 _define(operator.mul, _emit_multiply)
 _define(operator.lt, _emit_less)  # 1 or 0 in each lane
-_define(operator.pow, _emit_power)
+_define(operator.truediv, lambda builder, left, right: builder.fdiv(left, right))
 
 
 @intrinsic

@@ -15,7 +15,7 @@ from segtrack.core.threads import blocks, map_threads
 # Links in a volume leak at half the density that they do in a picture, so its distance is half.
 LINK_DISTANCE = 0.3
 
-# A link's rank is its squared length as a 16-bit float-like key; equal ranks go by position.
+# A link's rank is its squared length with the float cut to 13 bits; equal ranks go by position.
 _JOINED, _ABSENT = 0, 2**13 - 1
 _RANK_SHIFT = 15
 _PIXELS_PER_TASK = 2**18
@@ -23,23 +23,64 @@ _PIXELS_PER_TASK = 2**18
 
 def link_regions(values: np.ndarray, min_size: int, threads: int | None) -> tuple[np.ndarray, int]:
     """Label modes of shape (bands, depth, height, width) from 1, in order of first pixel."""
-    bands, depth, height, width = values.shape
-    strides = np.array([1, width, height * width][: 3 if depth > 1 else 2])
-    flat = values.reshape(bands, -1)
-    distance = LINK_DISTANCE / 2 if depth > 1 else LINK_DISTANCE
-    base = int(np.float32(distance**2).view(np.int32))
-    ranks = np.empty((len(strides), flat.shape[1]), np.uint16)
+    ranks = _rank_all(values, values.shape[1] > 1, threads)
+    labels, sizes = _label(values[0], ranks)
+    count = _absorb_small(labels, sizes, *_flat(ranks), min_size)
+    return labels.view(np.int32).reshape(values.shape[1:]), count
+
+
+def link_part(
+    values: np.ndarray, min_size: int, box: np.ndarray, is_cut: np.ndarray, is_volume: bool
+) -> tuple[np.ndarray | None, int]:
+    """Label the pieces into which `box` cuts the regions of a larger image, given modes around it.
+
+    `is_cut` marks, as (before, after) per axis, the faces past which pixels might still matter.
+    The links are worked out for regions at those faces being as small as they look, and as being
+    large. If that makes a difference inside the box, the labels are None.
+    """
+    ranks = _rank_all(values, is_volume, 1)
+    labels, sizes = _label(values[0], ranks)
+    inside = (slice(None), *(slice(start, stop) for start, stop in box.tolist()))
+    enlarged = sizes.copy()
+    for axis, side in np.argwhere(is_cut):
+        enlarged[labels.reshape(values.shape[1:]).take(-side, axis)] = min_size
+    outcomes = []
+    for assumed in (sizes, enlarged)[: 1 + is_cut.any()]:
+        taken = ranks.copy()
+        _absorb_small(labels.copy(), assumed, *_flat(taken), min_size)
+        outcomes.append(_cut_off(taken[inside].copy()))
+    if not np.array_equal(outcomes[0], outcomes[-1]):
+        return None, 0
+    labels, sizes = _label(np.ascontiguousarray(values[inside][0]), outcomes[0])
+    count = _absorb_small(labels, sizes, *_flat(outcomes[0]), 0)
+    return labels.view(np.int32).reshape(outcomes[0].shape[1:]), count
+
+
+def _flat(ranks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Ranks of shape (axes, depth, height, width) as rows, and the stride of each axis: x, y, z."""
+    axes, _, height, width = ranks.shape
+    return ranks.reshape(axes, -1), np.array([1, width, height * width][:axes])
+
+
+def _cut_off(ranks: np.ndarray) -> np.ndarray:
+    ranks[0, :, :, 0] = ranks[1, :, 0] = ranks[2:, 0] = _ABSENT
+    return ranks
+
+
+def _rank_all(values: np.ndarray, is_volume: bool, threads: int | None) -> np.ndarray:
+    ranks = np.empty((2 + is_volume, *values.shape[1:]), np.uint16)
+    flat, (rows, strides) = values.reshape(len(values), -1), _flat(ranks)
+    base = int(np.float32((LINK_DISTANCE / (1 + is_volume)) ** 2).view(np.int32))
     map_threads(
-        lambda block: _rank_links(flat, strides, base, block.start, block.stop, ranks),
+        lambda block: _rank_links(flat, strides, base, block.start, block.stop, rows),
         blocks(flat.shape[1], _PIXELS_PER_TASK),
         threads,
     )
-    grid = ranks.reshape(-1, depth, height, width)
-    grid[0, :, :, 0] = grid[1, :, 0] = grid[2:, 0] = _ABSENT
+    return _cut_off(ranks)
 
-    labels, sizes = _label_joined(flat[0], ranks, strides)
-    final = _absorb_small(labels, sizes, ranks, strides, min_size)
-    return labels.view(np.int32).reshape(depth, height, width), final
+
+def _label(first_band: np.ndarray, ranks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return _label_joined(first_band.reshape(-1), *_flat(ranks))
 
 
 @compiled
@@ -118,7 +159,10 @@ def _label_joined(
 def _absorb_small(
     labels: np.ndarray, sizes: np.ndarray, ranks: np.ndarray, strides: np.ndarray, min_size: int
 ) -> int:
-    """Join small components across their shortest links, renumber in place, return the count."""
+    """Join small components across their shortest links, and return how many regions there are.
+
+    In place, the labels are renumbered and the links that were taken are ranked as joined.
+    """
     pixels = len(labels)
     links = np.empty(ranks.size + 1, np.uint64)
     starts = np.zeros(_ABSENT + 2, np.int64)
@@ -134,15 +178,16 @@ def _absorb_small(
         starts[(link >> np.uint64(34)) + np.uint64(1)] += 1
     for rank in range(_ABSENT):
         starts[rank + 1] += starts[rank]
-    pairs = np.empty((count, 2), np.uint32)
+    pairs = np.empty((count, 3), np.uint32)
     for link in links[:count]:
         rank, pixel = link >> np.uint64(34), link & np.uint64(2**32 - 1)
-        stride = np.uint64(strides[(link >> np.uint64(32)) & np.uint64(3)])
-        place = np.uint64(starts[rank])
-        pairs[place, 0], pairs[place, 1] = labels[pixel], labels[pixel + stride]
+        axis = (link >> np.uint64(32)) & np.uint64(3)
+        place, later = np.uint64(starts[rank]), pixel + np.uint64(strides[axis])
+        pairs[place, 0], pairs[place, 1] = labels[pixel], labels[later]
+        pairs[place, 2] = axis * np.uint64(pixels) + later
         starts[rank] += 1
 
-    parents = np.empty(len(sizes), np.uint32)
+    parents, all_ranks = np.empty(len(sizes), np.uint32), ranks.reshape(-1)
     for label in range(len(sizes)):
         parents[label] = label
     for place in range(count):
@@ -151,6 +196,7 @@ def _absorb_small(
         if a != b and min(sizes[a], sizes[b]) < min_size:
             parents[b] = a
             sizes[a] += sizes[b]
+            all_ranks[pairs[place, 2]] = _JOINED
 
     regions = 0
     for label in range(1, len(sizes)):

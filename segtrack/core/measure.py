@@ -9,19 +9,18 @@ from segtrack.core.jit import compiled
 def measure_regions(
     labels: np.ndarray,
     values: np.ndarray,
-    z: int,
-    top: int,
+    corner: np.ndarray,
     sums: np.ndarray,
     lows: np.ndarray,
     highs: np.ndarray,
 ) -> None:
-    """Add a strip of rows, which starts at row `top` of slice `z`, to the totals."""
+    """Add a strip of rows, whose first pixel is at `corner`, to the totals."""
     rows, width, bands = values.shape
     for row in range(rows):
         for x in range(width):
             label = np.uint32(labels[row, x])
             sums[label, 0] += 1
-            for axis, place in enumerate((z, top + row, x)):
+            for axis, place in enumerate((corner[0], corner[1] + row, corner[2] + x)):
                 sums[label, 1 + axis] += place
                 lows[label, axis] = min(lows[label, axis], place)
                 highs[label, axis] = max(highs[label, axis], place)

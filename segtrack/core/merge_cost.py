@@ -8,7 +8,7 @@ from segtrack.core import graph, lanes
 from segtrack.core.graph import BINS, HISTOGRAMS, Graph
 from segtrack.core.jit import compiled, inlined
 
-INPUTS, HIDDEN = 64, 32
+INPUTS, HIDDEN = 64, 48
 _HIDDEN_OFFSETS = tuple(range(0, HIDDEN, lanes.WIDTH))
 
 # Columns of a region's traits, which are worked out once per merge, after the histograms' roots.
@@ -33,7 +33,6 @@ class Judge(NamedTuple):
     model: np.ndarray
     scale: float  # the picture's width over that of the photos that the model was fitted on
     is_volume: bool
-    context: np.ndarray  # the whole picture's grain, relief and colourfulness
     objects: np.ndarray  # each region's object, or empty unless the image is objects on a ground
 
 
@@ -125,8 +124,10 @@ def describe_pair(
     dip = (traits[small, _MEANS] + traits[large, _MEANS]) * f(0.5) - level
     inputs[58], inputs[59] = max(dip, f(0)) + f(2), max(-dip, f(0)) + f(2)
     inputs[60] = traits[small, _SIZE] + f(2000)
-    for column in range(3):
-        inputs[61 + column] = judge.context[column]
+    for channel in range(3):
+        gap = traits[small, _MEANS + channel] - traits[large, _MEANS + channel]
+        variance = traits[small, _SPREADS + channel] + traits[large, _SPREADS + channel]
+        inputs[61 + channel] = gap * gap / (variance + f(1)) + f(0.3)
 
 
 @inlined

@@ -168,6 +168,17 @@ def find_basins(pairs: np.ndarray, heights: np.ndarray, prominences: np.ndarray)
 
 
 @compiled
+def avoid_regions(merges: np.ndarray, barred: np.ndarray) -> np.ndarray:
+    """Which merges involve no `barred` region, nor any that would have joined one before."""
+    allowed = np.empty(len(merges), np.bool_)
+    for index in range(len(merges)):
+        kept, gone = merges[index, 0], merges[index, 1]
+        barred[kept] |= barred[gone]
+        allowed[index] = not barred[kept]
+    return allowed
+
+
+@compiled
 def group_regions(merges: np.ndarray, count: int) -> np.ndarray:
     """Map labels 0..count to what they become after `merges`, numbered by their lowest label."""
     roots = np.empty(count + 1, np.int32)

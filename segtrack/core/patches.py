@@ -16,6 +16,8 @@ CELL = 4
 DIRECTIONS = 12
 CHANNELS = lanes.WIDTH
 SPARE = CHANNELS - 1
+_SOFTNESS = 2.0  # grey levels: gradients fainter than this are not scaled up
+_CAP = 0.5
 
 
 def _make_basis() -> np.ndarray:
@@ -158,10 +160,10 @@ def _strongest_gradients(planes: np.ndarray, y: int, gradients: np.ndarray) -> N
 
 
 @compiled
-def gradient_cells(patch: np.ndarray, softness: float, cap: float) -> np.ndarray:
+def gradient_cells(patch: np.ndarray) -> np.ndarray:
     """Return (rows, columns, CHANNELS): each pixel is shared among its four nearest cells.
 
-    Gradients are divided by their local strength plus `softness`, and stop at `cap`.
+    Gradients are divided by their local strength and capped, so lighting matters little.
     """
     height, width, _ = patch.shape
     rows, columns = height // CELL, width // CELL
@@ -213,9 +215,9 @@ def gradient_cells(patch: np.ndarray, softness: float, cap: float) -> np.ndarray
                 for dx in range(-1, 2):
                     near = energy[np.uint64(min(max(row + dy, 0), rows - 1)), np.uint64(min(max(column + dx, 0), columns - 1))]
                     local += near * np.float32((2 - abs(dx)) * (2 - abs(dy)) / 16)
-            gain = np.float32(1) / np.sqrt(local + np.float32((softness * CELL**2) ** 2))
+            gain = np.float32(1) / np.sqrt(local + np.float32((_SOFTNESS * CELL**2) ** 2))
             value = lanes.load(sums, (row + 1) * stride + (column + 1) * CHANNELS, one)
-            excess = value * is_gradient * gain - cap
+            excess = value * is_gradient * gain - _CAP
             value = value * (is_gradient * gain + (1 - is_gradient) * CELL**-2.0) - (0 < excess) * excess
             lanes.store(cells, (row * columns + column) * CHANNELS, value)
     return cells
@@ -279,3 +281,18 @@ def solve_filter(
                     give[c] * (mu * p[c].imag + x[c].real * imag + x[c].imag * real),
                 )
     return filters
+
+
+@compiled_sums
+def centre_cells(cells: np.ndarray, taper: np.ndarray) -> float:
+    """In place, take each channel's mean away and multiply by `taper`. Returns the norm."""
+    one = (0,)
+    mean = lanes.zeros_like(lanes.load(cells, 0, one))
+    energy = mean
+    for index in range(0, cells.size, CHANNELS):
+        mean = mean + lanes.load(cells, index, one) * (CHANNELS / cells.size)
+    for index in range(0, cells.size, CHANNELS):
+        value = (lanes.load(cells, index, one) - mean) * lanes.load(taper, index, one)
+        lanes.store(cells, index, value)
+        energy = energy + value * value
+    return np.sqrt(lanes.total(energy))

@@ -100,5 +100,7 @@ def cast_like(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
     """Round and clip floats to what a type can hold."""
     if dtype.kind == "f":
         return values.astype(dtype)
+    if dtype.kind == "b":
+        return values > 0.5
     limits = np.iinfo(dtype)
     return np.rint(values).clip(limits.min, np.nextafter(limits.max + 1.0, 0) // 1).astype(dtype)

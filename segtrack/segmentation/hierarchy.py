@@ -48,11 +48,7 @@ def load_model() -> np.ndarray:
 
 def make_judge(regions: graph.Graph, layout: Layout, model: np.ndarray) -> Judge:
     is_volume = layout.volume_shape[0] > 1
-    totals = regions.moments[1:, : graph.BANDS].sum(0)
-    means = totals / max(totals[graph.AREA], 1)
-    chroma = means[graph.CHANNELS + 3] + means[graph.CHANNELS + 5]
-    context = np.float32([means[graph.GRAIN] + 0.5, means[graph.RELIEF] + 0.3, chroma + 20])
-    return Judge(model, picture_scale(layout), is_volume, context, find_objects(regions, is_volume))
+    return Judge(model, picture_scale(layout), is_volume, find_objects(regions, is_volume))
 
 
 def build_hierarchy(regions: graph.Graph, judge: Judge) -> Hierarchy:

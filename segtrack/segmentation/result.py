@@ -8,12 +8,12 @@ import numpy as np
 
 from segtrack.drawing.regions import draw_boundaries, encode_png
 from segtrack.segmentation.encoding import Encoding
-from segtrack.segmentation.filtering import cast_like, make_window
+from segtrack.segmentation.filtering import make_window
 from segtrack.segmentation.options import SegmentOptions, check_cut
 from segtrack.segmentation.pixels import Layout, read_layout, read_pixels, require_fits_memory
 from segtrack.segmentation.plain import PlainRegions, find_plain_regions
 from segtrack.segmentation.survey import make_survey, take_sample
-from segtrack.segmentation.table import Table, measure, tabulate
+from segtrack.segmentation.table import Table, mean_colours, measure, tabulate
 
 _NOTEBOOK_SIDE = 1024
 
@@ -89,9 +89,8 @@ class Segmentation:
 
     def render(self) -> np.ndarray:
         """Return the image with each region in its mean colour, and 0 where it is masked."""
-        table, data = self._measure(), self._plain.pixels.data
-        means = np.stack([table[f"mean_{band}"] for band in range(data.shape[-1])], axis=1)
-        palette = cast_like(np.pad(means, ((1, 0), (0, 0))), data.dtype)
+        data = self._plain.pixels.data
+        palette = mean_colours(self._measure(), self.layout, data.dtype)
         return self.layout.from_volume(palette.take(self.labels.reshape(data.shape[:3]), axis=0))
 
     def overlay(self, longest_side: int | None = None) -> np.ndarray:

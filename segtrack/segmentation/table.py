@@ -1,10 +1,11 @@
 """Measurements per region. They are sums and extremes, so tiles can pool them."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from segtrack.core.measure import measure_regions
+from segtrack.segmentation.filtering import cast_like
 from segtrack.segmentation.pixels import Layout
 
 Table = dict[str, np.ndarray]
@@ -17,20 +18,26 @@ class Measures(NamedTuple):
     lows: np.ndarray  # the least z, y and x
     highs: np.ndarray  # the greatest
 
+    @classmethod
+    def empty(cls, count: int, bands: int) -> "Measures":
+        lows = np.full((count + 1, 3), np.iinfo(np.int32).max, np.int32)
+        return cls(np.zeros((count + 1, 4 + 2 * bands)), lows, np.full_like(lows, -1))
 
-def measure(labels: np.ndarray, count: int, data: np.ndarray, black: np.ndarray) -> Measures:
+    def add(self, labels: np.ndarray, part: "Measures") -> None:
+        """Pool a tile's measures, whose rows are those of these distinct labels."""
+        self.sums[labels] += part.sums
+        self.lows[labels] = np.minimum(self.lows[labels], part.lows)
+        self.highs[labels] = np.maximum(self.highs[labels], part.highs)
+
+
+def measure(labels: np.ndarray, count: int, data: np.ndarray, black: np.ndarray, origin: Any = (0, 0, 0)) -> Measures:
     """Measure a volume of bands. Values are summed less `black`, which keeps deviations exact."""
-    bands = data.shape[-1]
-    totals = Measures(
-        np.zeros((count + 1, 4 + 2 * bands)),
-        np.full((count + 1, 3), np.iinfo(np.int64).max),
-        np.full((count + 1, 3), -1),
-    )
+    totals = Measures.empty(count, data.shape[-1])
     rows = max(1, 2**18 // data[0, 0].size)
     for z in range(len(data)):
         for top in range(0, data.shape[1], rows):
             values = np.subtract(data[z, top : top + rows], black, dtype=float, order="C")
-            measure_regions(np.array(labels[z, top : top + rows]), values, z, top, *totals)
+            measure_regions(np.array(labels[z, top : top + rows]), values, np.add(origin, (z, top, 0)), *totals)
     return totals
 
 
@@ -51,3 +58,9 @@ def tabulate(measures: Measures, layout: Layout, black: np.ndarray) -> Table:
     deviations = np.sqrt((squares - means**2).clip(0))
     table |= {f"mean_{band}": means[:, band] + black[band] for band in range(layout.bands)}
     return table | {f"std_{band}": deviations[:, band] for band in range(layout.bands)}
+
+
+def mean_colours(table: Table, layout: Layout, dtype: np.dtype) -> np.ndarray:
+    """Each label's mean values in the image's type, with 0 for label 0."""
+    means = np.stack([table[f"mean_{band}"] for band in range(layout.bands)], axis=1)
+    return cast_like(np.pad(means, ((1, 0), (0, 0))), dtype)

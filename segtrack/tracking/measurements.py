@@ -15,6 +15,7 @@ COLUMNS = (
 )
 _DECIMALS = {"time": 6, "score": 3, "x": 2, "y": 2, "width": 2, "height": 2, "center_x": 3, "center_y": 3}
 _LEAST_TO_SMOOTH = 5
+_LEAST_FRAMES = 2
 
 
 class Odometer:
@@ -48,7 +49,7 @@ def _velocity(x: float, y: float) -> Row:
 
 def smooth_rows(rows: list[Row], scale: float) -> None:
     """Replace positions and velocities, in place, by a bias-corrected kernel regression on time."""
-    from segtrack.density.regression import regress
+    from segtrack.density.regression import cross_validate, regress
 
     by_id = itertools.groupby(sorted(rows, key=lambda row: row["id"]), key=lambda row: row["id"])
     for _, group in by_id:
@@ -58,8 +59,14 @@ def smooth_rows(rows: list[Row], scale: float) -> None:
             continue
         # Occluded frames between two sightings are filled in; past the last one, nothing is known.
         filled = [row for row in track if row["x"] is not None and row["time"] <= seen[-1]["time"]]
-        times, at = [row["time"] for row in seen], [row["time"] for row in filled]
-        fits = [regress(times, [row[axis] for row in seen], at) for axis in ("center_x", "center_y")]
+        times, at = np.array([[row["time"]] for row in seen]), [row["time"] for row in filled]
+        # A tracker's errors last a few frames, which cross-validation would take for motion.
+        least = _LEAST_FRAMES * float(np.median(np.diff(times[:, 0])))
+        fits = []
+        for axis in ("center_x", "center_y"):
+            places = np.array([row[axis] for row in seen])
+            width = cross_validate(times, places, corrected=True, least=least)
+            fits.append(regress(times, places, at, bandwidth=width))
         centres = np.column_stack([fit.corrected for fit in fits])
         velocities = np.column_stack([fit.gradient[:, 0] for fit in fits]) / scale
         lengths = np.linalg.norm(np.diff(centres, axis=0, prepend=centres[:1]), axis=1).cumsum() / scale

@@ -1,21 +1,20 @@
 """Where a target is, and the small upright patches through which the cues look at it."""
 
 import math
+from functools import cached_property
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from segtrack.core.patches import CELL
+from segtrack.core.patches import CELL, colour_bins
 from segtrack.errors import DataError
+from segtrack.tracking.target import Box, Point
 
-Box = tuple[float, float, float, float]
-Point = tuple[float, float]
-
-CELLS = 32  # along a square search window
-MARGIN = 1.0  # the window reaches this many mean sides past the box
+_CELLS = 32  # along a square search window
+_MARGIN = 1.0  # the window reaches this many mean sides past the box
 _FAST_SIZES = np.array([16, 18, 20, 24, 30, 32, 36, 40, 48, 54, 60, 64])  # for the FFT
-SUPER = 2.5
+_COARSE_STEP = 2.5
 
 
 class Pose(NamedTuple):
@@ -48,14 +47,6 @@ class Pose(NamedTuple):
         return Pose(x, y, self.width, self.height, self.angle)
 
 
-def overlap(first: Box, second: Box) -> float:
-    """Intersection over union."""
-    width = min(first[0] + first[2], second[0] + second[2]) - max(first[0], second[0])
-    height = min(first[1] + first[3], second[1] + second[3]) - max(first[1], second[1])
-    shared = max(width, 0) * max(height, 0)
-    return shared / (first[2] * first[3] + second[2] * second[3] - shared) if shared else 0.0
-
-
 class Grid(NamedTuple):
     """A patch of `columns` by `rows` cells, in whose middle the target spans `width` by `height`."""
 
@@ -68,8 +59,8 @@ class Grid(NamedTuple):
     def around(cls, pose: Pose) -> "Grid":
         """The search window for a target of this shape."""
         aspect = math.sqrt(min(max(pose.width / pose.height, 1 / 8), 8))
-        extents = np.array([aspect, 1 / aspect]) + 2 * MARGIN
-        unit = CELLS / math.sqrt(extents.prod())
+        extents = np.array([aspect, 1 / aspect]) + 2 * _MARGIN
+        unit = _CELLS / math.sqrt(extents.prod())
         columns, rows = _FAST_SIZES[np.abs(_FAST_SIZES - unit * extents[:, None]).argmin(1)]
         return cls(int(columns), int(rows), unit * aspect, unit / aspect)
 
@@ -117,11 +108,12 @@ class Sampler:
         self._gain = 240 / ((high - low) or (most - least) or 1)
         self._offset = 8 - low * self._gain
 
-    def patch(self, frame: np.ndarray, pose: Pose, grid: Grid) -> np.ndarray:
-        step_x, step_y = pose.width / grid.width / CELL, pose.height / grid.height / CELL
+    def patch(self, frame: np.ndarray, pose: Pose, grid: Grid, cell: int = CELL) -> np.ndarray:
+        """Sample the grid with `cell` pixels to a cell's side."""
+        step_x, step_y = pose.width / grid.width / cell, pose.height / grid.height / cell
         # Averaging four samples to a pixel tames aliasing at a cost that does not grow.
-        fine = 2 if step_x * step_y > SUPER**2 else 1
-        width, height = grid.columns * CELL * fine, grid.rows * CELL * fine
+        fine = 2 if step_x * step_y > _COARSE_STEP**2 else 1
+        width, height = grid.columns * cell * fine, grid.rows * cell * fine
         cos, sin = math.cos(pose.angle) / fine, math.sin(pose.angle) / fine
         a, b, c, d = cos * step_x, -sin * step_y, sin * step_x, cos * step_y
         mid_x, mid_y = (width - 1) / 2, (height - 1) / 2
@@ -143,3 +135,16 @@ class Sampler:
 def _finite_range(values: np.ndarray) -> tuple[float, float]:
     values = values[np.isfinite(values)] if values.dtype.kind == "f" else values
     return (float(values.min()), float(values.max())) if values.size else (0.0, 0.0)
+
+
+class View:
+    """One patch of a frame, and what the cues have worked out from it so far."""
+
+    def __init__(self, sampler: Sampler, frame: np.ndarray, pose: Pose, grid: Grid) -> None:
+        self.pose, self.grid = pose, grid
+        self.patch = sampler.patch(frame, pose, grid)
+        self.likelihood: np.ndarray | None = None  # per cell, from the colour cue
+
+    @cached_property
+    def bins(self) -> np.ndarray:
+        return colour_bins(self.patch)

@@ -1,0 +1,1 @@
+"""Points in any dimension: density estimates, clustering, convergence and kernel regression."""

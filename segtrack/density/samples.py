@@ -1,0 +1,140 @@
+"""Checking points, weights and bandwidths, and the whitened samples that every estimate sums over."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from segtrack import defaults
+from segtrack.core import neighbours
+from segtrack.core.profiles import GAUSSIAN, GAUSSIAN_END
+from segtrack.core.threads import blocks, map_threads
+from segtrack.errors import DataError, UsageError
+
+_QUERIES_PER_TASK = 512
+_WIDEST = 1e100  # squares of more bandwidths than this would overflow
+
+
+def as_points(name: str, values: Any, dimensions: int | None = None) -> np.ndarray:
+    """Return finite (count, dimensions) floats. A flat list is points on a line, or one query."""
+    try:
+        if np.iscomplexobj(values):
+            raise TypeError("they are complex")
+        points = np.array(values, float, ndmin=1, order="C")
+    except (TypeError, ValueError) as error:
+        raise DataError(f"{name} must be an array of real numbers: {error}") from error
+    if points.ndim == 1:
+        points = points[:, None] if dimensions in (None, 1) else points[None]
+    if points.ndim != 2 or points.shape[1] != (dimensions or points.shape[1] or 1):
+        raise DataError(f"{name} must have shape (count, {dimensions or 'dimensions'}), not {np.shape(values)}")
+    if dimensions is None and not len(points):
+        raise DataError(f"{name} is empty")
+    if points.shape[1] > defaults.MAX_DIMENSIONS:
+        raise DataError(f"{name} has {points.shape[1]} dimensions, past the limit of {defaults.MAX_DIMENSIONS}")
+    for row in np.flatnonzero(~(np.abs(points) < _WIDEST).all(1))[:1]:
+        raise DataError(f"{name} row {row} is NaN, infinite or past {_WIDEST:g}: drop or fix it")
+    return points
+
+
+def as_weights(weights: Any, count: int) -> np.ndarray:
+    """Return weights whose mean is 1."""
+    if weights is None:
+        return np.ones(count)
+    shares = as_points("weights", weights, 1)[:, 0]
+    if len(shares) != count or shares.min() < 0 or not shares.any():
+        raise DataError(f"weights must be {count} numbers, none below 0 and not all zero")
+    return shares / shares.mean()
+
+
+def as_matrix(bandwidth: Any, dimensions: int) -> np.ndarray:
+    """Return H, from a width, a width per axis, or H itself."""
+    try:
+        value = np.array(bandwidth, float)
+        if value.ndim < 2 and value.size in (1, dimensions) and (value > 0).all():
+            value = np.diag(np.resize(value, dimensions) ** 2)
+        if value.shape != (dimensions, dimensions) or not np.isfinite(value).all():
+            raise ValueError
+        scale = np.linalg.cholesky(value).diagonal()
+        if not np.allclose((value - value.T) / np.outer(scale, scale), 0):
+            raise ValueError
+    except (TypeError, ValueError) as error:
+        raise UsageError(
+            f"bandwidth must be a number above 0, {dimensions} of them, or a symmetric positive "
+            f"definite matrix of that size, not {np.asarray(bandwidth, object).tolist()!r}"
+        ) from error
+    return value
+
+
+class Whitening:
+    """The change of coordinates in which the bandwidth is 1 in every direction."""
+
+    def __init__(self, matrix: np.ndarray, points: np.ndarray) -> None:
+        self.matrix = matrix
+        self.root = np.linalg.cholesky(matrix)
+        self.inverse = np.linalg.inv(self.root)
+        self._centre = points[len(points) // 2].copy()
+
+    def apply(self, points: np.ndarray) -> np.ndarray:
+        whitened = (points - self._centre) @ self.inverse.T
+        if not (np.abs(whitened) < _WIDEST).all():
+            raise DataError("the bandwidth is vanishingly small for these points: raise it")
+        return whitened
+
+    def undo(self, whitened: np.ndarray) -> np.ndarray:
+        return whitened @ self.root.T + self._centre
+
+
+class Moments(NamedTuple):
+    """Sums over the samples, for each query; see `core.neighbours.sum_moments`."""
+
+    density: np.ndarray
+    mass: np.ndarray
+    pull: np.ndarray
+    spread: np.ndarray
+
+    @property
+    def shift(self) -> np.ndarray:
+        """The mean shift vector; 0 where the window is empty."""
+        return self.pull / np.where(self.mass > 0, self.mass, 1)[:, None]
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """Whitened points with weights above 0, and a kernel."""
+
+    points: np.ndarray
+    weights: np.ndarray
+    kernel: int
+    threads: int | None = None
+
+    @cached_property
+    def tree(self) -> neighbours.Tree:
+        return neighbours.build_tree(self.points, self.weights)
+
+    def nearest(self, queries: np.ndarray, skipped: np.ndarray | None = None) -> np.ndarray:
+        """The squared distance to the nearest sample."""
+        rows, tree = np.full(len(queries), -1) if skipped is None else skipped, self.tree
+        return self.in_blocks(lambda part: (neighbours.nearest_squares(tree, queries[part], rows[part]),), len(queries))[0]
+
+    def moments(
+        self, queries: np.ndarray, order: int, discounts: np.ndarray | float = 0.0, reach: float = GAUSSIAN_END
+    ) -> Moments:
+        tree, queries = self.tree, np.ascontiguousarray(queries)
+        less, limit = np.zeros(len(queries)) + discounts, float(reach if self.kernel == GAUSSIAN else 1)
+        return Moments(*self.in_blocks(
+            lambda part: neighbours.sum_moments(tree, self.kernel, queries[part], less[part], limit, order), len(queries)
+        ))
+
+    def in_blocks(self, work: Any, count: int) -> list[np.ndarray]:
+        size = math.ceil(min(_QUERIES_PER_TASK, 4e6 / len(self.points) + 1))
+        parts = map_threads(work, blocks(count, size) or [slice(0, 0)], self.threads)
+        return [np.concatenate(column) for column in zip(*parts, strict=True)]
+
+
+def make_samples(
+    points: np.ndarray, weights: np.ndarray, whitening: Whitening, kernel: int, threads: int | None
+) -> Samples:
+    counted = weights > 0
+    return Samples(whitening.apply(points[counted]), weights[counted], kernel, threads)

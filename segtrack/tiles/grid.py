@@ -1,0 +1,46 @@
+"""How a scene is cut into tiles. Boxes are (start, stop) along z, y and x."""
+
+import itertools
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from segtrack.segmentation.pixels import Layout
+
+
+def slices(box: np.ndarray) -> tuple[slice, ...]:
+    return tuple(slice(start, stop) for start, stop in box.tolist())
+
+
+@dataclass(frozen=True)
+class Grid:
+    layout: Layout
+    size: int
+
+    @property
+    def edges(self) -> list[np.ndarray]:
+        return [np.append(np.arange(0, extent, self.size), extent) for extent in self.layout.volume_shape]
+
+    @property
+    def counts(self) -> tuple[int, ...]:
+        return tuple(len(edges) - 1 for edges in self.edges)
+
+    @property
+    def chunks(self) -> tuple[tuple[int, ...], ...]:
+        return tuple(tuple(np.diff(edges).tolist()) for edges in self.edges)[3 - len(self.layout.shape) :]
+
+    def boxes(self) -> list[np.ndarray]:
+        return [np.array(box) for box in itertools.product(*map(itertools.pairwise, self.edges))]
+
+    def grown(self, box: np.ndarray, before: Any, after: Any) -> np.ndarray:
+        """A box with margins, cut off at the scene's edges."""
+        stops = np.minimum(box[:, 1] + after, self.layout.volume_shape)
+        return np.column_stack([np.maximum(box[:, 0] - before, 0), stops])
+
+    def key(self, box: np.ndarray, with_bands: bool = True) -> tuple[slice, ...]:
+        """The index that takes a box out of the image, or out of its mask."""
+        key = list(slices(box)[3 - len(self.layout.shape) :])
+        if with_bands and self.layout.channel_axis is not None:
+            key.insert(self.layout.channel_axis, slice(None))
+        return tuple(key)
