@@ -23,13 +23,13 @@ from segtrack.core.merge_cost import HIDDEN, INPUTS, Judge, model_inputs
 from segtrack.core.threads import map_threads
 from segtrack.segmentation import hierarchy
 
-ROUNDS = 3
-STEPS, BATCH, LEARNING_RATE, WEIGHT_DECAY = 12000, 512, 0.01, 5e-4
+ROUNDS, MEMBERS, INPUT_NOISE = 3, 3, 0.15
+STEPS, BATCH, LEARNING_RATE, WEIGHT_DECAY = 8000, 512, 0.01, 5e-4
 AREA_POWER = 0.6  # mistakes between large regions cost more
 SURE_WEIGHT = 90.0  # lighter pairs are subsampled
 # The measures reward merging a little past even odds.
-BIAS = -0.25
-COPIES = [(1.0, False, 1), (1.0, True, 2), (0.7, False, 2), (1.45, False, 2), (3.0, False, 4), (0.85, False, 1), (1.2, False, 1)]
+BIAS = -0.15
+COPIES = [(1.0, False, 1), (1.0, True, 2), (0.7, False, 2), (1.45, False, 2), (3.0, False, 4), (0.85, False, 2)]
 
 
 class Photo(NamedTuple):
@@ -89,16 +89,30 @@ def meet_pairs(photo: Photo, model: np.ndarray, rng: np.random.Generator) -> lis
 def fit(
     inputs: np.ndarray, targets: np.ndarray, weights: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
-    """Fit one hidden layer by Adam on the cross-entropy."""
+    """Fit several small networks and average them, which side by side are one wider network."""
     mean, deviation = inputs.mean(0, float), inputs.std(0, float) + 1e-3
     inputs = (inputs - np.float32(mean)) / np.float32(deviation)
-    model = np.float32(rng.normal(0, 0.1, (INPUTS + 3, HIDDEN)))
+    shares = weights.astype(float) / weights.sum(dtype=float)
+    members = map_threads(lambda own: fit_member(inputs, targets, shares, own), rng.spawn(MEMBERS), None)
+    model = np.hstack(members)
+    model[:INPUTS] /= deviation[:, None]
+    model[INPUTS] -= mean @ model[:INPUTS]
+    model[-2] /= MEMBERS
+    model[-1] = [model[-1].sum() / MEMBERS + BIAS] + [0] * (HIDDEN - 1)
+    return model
+
+
+def fit_member(
+    inputs: np.ndarray, targets: np.ndarray, shares: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Fit one hidden layer by Adam on the cross-entropy."""
+    model = np.float32(rng.normal(0, 0.1, (INPUTS + 3, HIDDEN // MEMBERS)))
+    noise = np.float32(rng.normal(0, INPUT_NOISE, (8 * BATCH, INPUTS)))
     model[INPUTS] = model[INPUTS + 2] = 0
     first, first_bias, second, second_bias = model[:INPUTS], model[-3], model[-2], model[-1, :1]
     gradient, momentum, energy = np.zeros((3, *model.shape), np.float32)
-    shares = weights.astype(float) / weights.sum(dtype=float)
     for step, rows in enumerate(rng.choice(len(inputs), (STEPS, BATCH), p=shares)):
-        batch = inputs[rows]
+        batch = inputs[rows] + noise[step % 8 * BATCH :][:BATCH]
         hidden = np.maximum(batch @ first + first_bias, 0)
         error = (1 / (1 + np.exp(-(hidden @ second + second_bias))) - targets[rows]) / BATCH
         back = np.outer(error, second) * (hidden > 0)
@@ -111,9 +125,6 @@ def fit(
         rate = LEARNING_RATE * (1 - step / STEPS) * min(1, (step + 1) / 100)
         model -= rate * momentum / (np.sqrt(energy) + 1e-8)
         model[np.abs(model) < 1e-12] = 0  # dead units would decay into slow subnormal numbers
-    first /= deviation[:, None]
-    first_bias -= mean @ first
-    second_bias += BIAS
     return model
 
 

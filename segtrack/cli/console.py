@@ -10,14 +10,13 @@ from segtrack.errors import SegtrackError, UsageError
 
 EXPECTED_ERRORS = (SegtrackError, OSError, MemoryError)
 _QUIET_SECONDS = 1.0
-_LOG_SECONDS = 10.0
+_LOG_SECONDS = 5.0
 
 
 def say(line: str) -> None:
-    """Print one line, above any progress bar."""
-    from tqdm import tqdm
-
-    tqdm.write(" ".join(line.splitlines()), file=_Stderr())  # type: ignore[arg-type]
+    """Print one line, in place of any progress bar."""
+    wipe = "\r\x1b[K" if sys.stderr.isatty() else ""
+    _Stderr().write(f"{wipe}{' '.join(line.splitlines())}\n")
 
 
 def describe(error: BaseException, path: Path | None = None) -> str:
@@ -42,9 +41,6 @@ class _Stderr:
     def __getattr__(self, name: str) -> Any:
         return getattr(sys.stderr, name)
 
-    def __eq__(self, other: object) -> bool:
-        return other is sys.stderr
-
     def write(self, text: str) -> None:
         try:
             sys.stderr.write(text)
@@ -59,7 +55,7 @@ def progress(items: Iterable[Any] | None = None, **options: Any) -> Any:
 
     seconds = _QUIET_SECONDS if sys.stderr.isatty() else _LOG_SECONDS
     interval = 0.1 if sys.stderr.isatty() else _LOG_SECONDS
-    return tqdm(items, file=_Stderr(), delay=seconds, mininterval=interval, leave=False, dynamic_ncols=True, **options)
+    return tqdm(items, file=_Stderr(), position=0, delay=seconds, mininterval=interval, leave=False, dynamic_ncols=True, **options)
 
 
 def announce_compiling() -> Any:

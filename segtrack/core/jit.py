@@ -70,3 +70,7 @@ def on_compile(notify: Callable[[], None]) -> Iterator[None]:
 
     with event.install_listener("numba:compile", Listener()):
         yield
+
+
+def is_cuda_simulated() -> bool:
+    return bool(numba.config.ENABLE_CUDASIM)

@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from segtrack.errors import DataError
-from segtrack.io.tables import read_table
+from segtrack.io.tables import TableWriter, open_text, read_table
+from segtrack.io.text import from_text_cell
 
 _BOX = ("x", "y", "width", "height")
 
@@ -22,7 +23,7 @@ def read_boxes(path: Path) -> list[Prompt]:
     table = read_table(path)
     boxes = table.numbers(_BOX)
     frames = table.numbers(["frame"])[:, 0].tolist() if table.has("frame") else [None] * len(boxes)
-    names = table.text("name") if table.has("name") else [""] * len(boxes)
+    names = list(map(from_text_cell, table.text("name"))) if table.has("name") else [""] * len(boxes)
     prompts: dict[object, Prompt] = {}
     for row, name, frame, box in zip(table.row_numbers, names, frames, boxes.tolist(), strict=True):
         if frame is not None and (frame < 0 or frame % 1):
@@ -33,3 +34,9 @@ def read_boxes(path: Path) -> list[Prompt]:
             raise DataError(f"{path}: row {row}: {name!r} has two boxes in one frame: remove one")
         prompts[(name, frame) if name else row] = Prompt(frame and int(frame), name, tuple(box))
     return list(prompts.values())
+
+
+def write_boxes(path: Path, prompts: list[Prompt]) -> None:
+    with open_text(path) as file:
+        rows = ([prompt.name, prompt.frame, *prompt.place] for prompt in prompts)
+        TableWriter(file, path.suffix).write(["name", "frame", *_BOX], rows)

@@ -28,3 +28,8 @@ def as_text_cell(text: str) -> str:
     except ValueError:
         return f"'{text}" if text.strip() not in "+-" else text
     return text
+
+
+def from_text_cell(cell: str) -> str:
+    """Undo `as_text_cell`."""
+    return cell[1:] if cell == as_text_cell(cell[1:]) else cell

@@ -2,14 +2,16 @@
 
 import dataclasses
 import math
+from types import ModuleType
 
 import numpy as np
 
 from segtrack import defaults
 from segtrack.core import climb
+from segtrack.core.jit import is_cuda_simulated
 from segtrack.core.profiles import KERNELS
 from segtrack.core.threads import blocks, map_threads
-from segtrack.errors import UsageError
+from segtrack.errors import DataError, UsageError, import_extra
 from segtrack.segmentation.options import FilterOptions
 from segtrack.segmentation.pixels import Layout, Pixels, read_layout, read_pixels
 from segtrack.segmentation.pixels import require_fits_memory
@@ -64,7 +66,19 @@ def make_features(
 def climb_features(
     features: climb.Features, window: climb.Window, options: FilterOptions
 ) -> climb.Climbs:
+    if options.device == "cuda":
+        return load_cuda().climb_pixels(features, window)
     return climb.climb_pixels(features, window, options.threads)
+
+
+def load_cuda() -> ModuleType:
+    """The GPU's filter, or an error that says what is missing. There is no falling back."""
+    if not is_cuda_simulated():
+        import_extra("numba_cuda", "cuda", "device cuda")
+    module = import_extra("segtrack.core.climb_cuda", "cuda", "device cuda")
+    if not module.is_available():
+        raise DataError("device cuda needs an NVIDIA GPU and its driver, and none answers: use device cpu")
+    return module
 
 
 def smooth_image(image: np.ndarray, mask: np.ndarray | None, options: FilterOptions) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 from segtrack.drawing.regions import draw_boundaries, encode_png
 from segtrack.segmentation.encoding import Encoding
 from segtrack.segmentation.filtering import make_window
+from segtrack.segmentation.hierarchy import Hierarchy
 from segtrack.segmentation.options import SegmentOptions, check_cut
 from segtrack.segmentation.pixels import Layout, read_layout, read_pixels, require_fits_memory
 from segtrack.segmentation.plain import PlainRegions, find_plain_regions
@@ -72,6 +73,11 @@ class Segmentation:
     def layout(self) -> Layout:
         """How the image's axes were read."""
         return self._plain.layout
+
+    @property
+    def hierarchy(self) -> Hierarchy:
+        """The order and the levels at which the plain regions, those of `cut(merge=0)`, merge."""
+        return self._plain.hierarchy
 
     @property
     def encoding(self) -> Encoding:

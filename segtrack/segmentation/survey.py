@@ -14,7 +14,7 @@ from segtrack.segmentation.options import FilterOptions
 from segtrack.segmentation.pixels import Layout, Pixels
 
 _SAMPLE_SIZE = 6000
-# The estimated range bandwidth is at least this share of the data's spread.
+# The estimated range bandwidth is at least this share of the data's spread, in one band.
 _LEAST_BANDWIDTH = 0.025
 _NOISE_QUANTILE = 0.25
 
@@ -105,7 +105,7 @@ def _quantile(ordered: np.ndarray, share: float) -> np.ndarray:
 
 def _estimate_bandwidth(steps: np.ndarray, spread: np.ndarray, shared: bool) -> np.ndarray:
     """Span the noise, which a low quantile of the steps between neighbours tells from texture."""
-    least = _LEAST_BANDWIDTH * spread
+    least = _LEAST_BANDWIDTH * spread * math.sqrt(min(len(steps), 3))
     scale = least if shared else np.maximum(least, 2 * _quantile(np.sort(steps, axis=1), 0.5))
     lengths = np.sqrt(((steps / scale[:, None]) ** 2).sum(0))
     # Noise in few bands varies more about its typical length, so it needs more room.

@@ -83,6 +83,7 @@ class TiledSegmentation:
     _scene: _Scene = field(kw_only=True)
     _survey: Any = field(kw_only=True)
     _pieces: list[Any] = field(kw_only=True)
+    _summaries: list[Any] = field(kw_only=True)
     _numbering: Any = field(kw_only=True)
 
     def persist(self) -> "TiledSegmentation":
@@ -193,9 +194,9 @@ def segment_tiles(image: Any, mask: Any, options: SegmentOptions) -> TiledSegmen
         for box in grid.boxes()
         for wide in [grid.grown(box, halo, halo)]
     ]
-    numbering = _task(join_tiles, [tile[1] for tile in tiles], shared, settings)
-    pieces = [tile[0] for tile in tiles]
-    return TiledSegmentation(layout, _scene=scene, _survey=survey, _pieces=pieces, _numbering=numbering)
+    pieces, summaries = [tile[0] for tile in tiles], [tile[1] for tile in tiles]
+    numbering = _task(join_tiles, summaries, shared, settings)
+    return TiledSegmentation(layout, _scene=scene, _survey=survey, _pieces=pieces, _summaries=summaries, _numbering=numbering)
 
 
 def _default_size(layout: Layout) -> int:

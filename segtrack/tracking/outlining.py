@@ -7,15 +7,20 @@ import numpy as np
 
 from segtrack.core.patches import COLOUR_BINS, colour_bins
 from segtrack.segmentation.options import SegmentOptions
-from segtrack.segmentation.result import Segmentation, segment_image
+from segtrack.segmentation.result import segment_image
 from segtrack.tracking.pose import Grid, Pose, Sampler
 from segtrack.tracking.target import Box, Outline
 
 _SAMPLES = 150  # along a square patch, whatever the target's size
 _CONTEXT = 1.6  # the patch over the box
 _REGIONS = SegmentOptions(spatial_bandwidth=4, min_size=10, threads=1)
-class P:
-    cuts = (0.0, 0.05, 0.15, 0.3, 0.5); wc = 1.0; wp = 1.0; wb = 1.0; rate = 0.1; blur = 0.04; bias = 0.0; wh = 1.0; ib = 0.0; soft = .15; clip = 2.5; flow = 1
+_CUTS = (0.0, 0.1, 0.25, 0.4, 0.55, 0.7)
+_RATE = 0.1
+# Votes are in log-odds: colour, lying where the outline last lay, and lying within the box.
+_COLOUR, _PLACE, _BOX, _BIAS = 0.8, 2.0, 0.4, -0.2
+_MOST_ODDS = 2.5
+_PLACE_BLUR = 0.04 * _SAMPLES / _CONTEXT
+_SPILL = 0.1  # a region with this share outside the first box is as likely ground as not
 
 
 class Outliner:
@@ -28,7 +33,6 @@ class Outliner:
         self._away = np.maximum(across, down[:, None])  # 1 on the box
         self._round = np.hypot(across, down[:, None])
         self._histograms = np.zeros((2, COLOUR_BINS))
-        self._flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
 
         patch = self._patch(image, box)
         if known is None:
@@ -42,15 +46,10 @@ class Outliner:
 
     def follow(self, image: np.ndarray, box: Box) -> Outline:
         patch = self._patch(image, box)
-        before = np.float32(self._inside)
-        if P.flow:
-            flow = self._flow.calc(cv2.cvtColor(patch, cv2.COLOR_RGB2GRAY), self._grey, None)
-            flow += np.float32(np.dstack(np.indices(before.shape)[::-1]))
-            before = cv2.remap(before, flow, None, cv2.INTER_LINEAR)
-        place = cv2.GaussianBlur(before, (0, 0), P.blur * _SAMPLES / _CONTEXT) * 2 - 1
-        votes = P.wc * self._colour_odds(patch) + 2 * P.wp * place + P.wb * np.clip((1.05 - self._away) / P.soft, -4, 0.5) + P.bias
-        inside = self._choose(_pool(segment_image(patch, None, _REGIONS), votes) > 0)
-        self._keep(patch, inside, P.rate)
+        before = cv2.GaussianBlur(np.float32(self._inside), (0, 0), _PLACE_BLUR) * 2 - 1
+        votes = _COLOUR * self._colour_odds(patch) + _PLACE * before + _BOX * np.clip((1.05 - self._away) / 0.25, -4, 0.5)
+        inside = self._choose(_pool(_cuts(patch), votes) + _BIAS > 0)
+        self._keep(patch, inside, _RATE)
         self.outline = self._to_frame(inside, box)
         return self.outline
 
@@ -59,13 +58,12 @@ class Outliner:
 
     def _from_box(self, patch: np.ndarray) -> np.ndarray:
         """What lies outside the box is ground, and so is whatever looks like it or merges with it."""
-        regions = segment_image(patch, None, _REGIONS)
-        prior = np.where(self._away > 1.02, -3.0, 1.2 - self._round)
-        inside = self._away < 1
-        for _ in range(3):
-            self._keep(patch, inside, 1.0)
-            inside = self._choose((_pool(regions, prior + 0.5 * self._colour_odds(patch) + P.ib) > 0) & (self._away < 1.02))
-        return inside
+        cuts = _cuts(patch)
+        outside = self._away > 1.03
+        enclosed = np.mean([(1 - _means(labels, outside) / _SPILL).clip(-1)[labels] for labels in cuts], axis=0)
+        prior = enclosed + 0.5 * _pool(cuts, 1 - self._round) + _BIAS
+        self._keep(patch, self._choose((prior > 0) & ~outside), 1.0)
+        return self._choose((prior + 0.3 * _pool(cuts, self._colour_odds(patch)) > 0) & ~outside)
 
     def _choose(self, inside: np.ndarray) -> np.ndarray:
         """Drop specks; and if nothing is left, fall back on the ellipse in the box."""
@@ -75,13 +73,13 @@ class Outliner:
 
     def _colour_odds(self, patch: np.ndarray) -> np.ndarray:
         own, other = self._histograms[:, _coarse_bins(patch)] + 1e-4
-        return np.log(own / other).clip(-P.clip, P.clip)
+        return np.log(own / other).clip(-_MOST_ODDS, _MOST_ODDS)
 
     def _keep(self, patch: np.ndarray, inside: np.ndarray, rate: float) -> None:
         bins = _coarse_bins(patch)
         for histogram, part in zip(self._histograms, (inside, ~inside), strict=True):
             histogram += rate * (np.bincount(bins[part], minlength=COLOUR_BINS) / max(part.sum(), 1) - histogram)
-        self._inside, self._grey = inside, cv2.cvtColor(patch, cv2.COLOR_RGB2GRAY)
+        self._inside = inside
 
     def _to_frame(self, inside: np.ndarray, box: Box) -> Outline:
         x, y, width, height = box
@@ -95,10 +93,15 @@ def _coarse_bins(patch: np.ndarray) -> np.ndarray:
     return colour_bins(patch & np.uint8(0xF0))
 
 
-def _pool(regions: Segmentation, votes: np.ndarray) -> np.ndarray:
+def _cuts(patch: np.ndarray) -> list[np.ndarray]:
+    regions = segment_image(patch, None, _REGIONS)
+    return [regions.cut(merge=merge).labels for merge in _CUTS]
+
+
+def _means(labels: np.ndarray, values: np.ndarray) -> np.ndarray:
+    return np.bincount(labels.ravel(), values.ravel()) / np.bincount(labels.ravel()).clip(1)
+
+
+def _pool(cuts: list[np.ndarray], votes: np.ndarray) -> np.ndarray:
     """Average the votes over each pixel's region, at several cuts of the hierarchy."""
-    total = np.zeros(votes.shape)
-    for merge in P.cuts:
-        labels = regions.cut(merge=merge).labels
-        total += (np.bincount(labels.ravel(), votes.ravel()) / np.bincount(labels.ravel()).clip(1))[labels] * (P.wh if merge else 1)
-    return total
+    return np.mean([_means(labels, votes)[labels] for labels in cuts], axis=0)

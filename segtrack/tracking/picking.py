@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 
-import cv2
 import numpy as np
 
 from segtrack.errors import DataError
 from segtrack.segmentation.options import SegmentOptions
-from segtrack.segmentation.result import segment_image
+from segtrack.segmentation.result import Segmentation, segment_image
 from segtrack.tracking.pose import check_frame
 from segtrack.tracking.target import Point
 
-_LEVELS = np.linspace(0.1, 0.9, 33)
+_LEVELS = np.linspace(0.15, 0.9, 33)
+_SAME = 1.2
+_LARGEST = 0.4
 
 
 def pick_objects(image: np.ndarray, points: Sequence[Point]) -> list[np.ndarray]:
@@ -26,5 +27,16 @@ def pick_objects(image: np.ndarray, points: Sequence[Point]) -> list[np.ndarray]
     return [_pick(regions, int(x), int(y)) for x, y in points]
 
 
-def _pick(regions, x, y):
-    return None
+def _pick(regions: Segmentation, x: int, y: int) -> np.ndarray:
+    """A whole thing stays the same over a long stretch of the hierarchy; a part soon joins the rest."""
+    tree, plain = regions.hierarchy, regions.cut(merge=0).labels
+    sizes, seed = np.bincount(plain.ravel(), minlength=tree.count + 1), plain[y, x]
+    if not seed:
+        raise DataError(f"the pixel at {x},{y} has no value: point at the object")
+    cuts = [tree.groups(tree.steps_to(level, None)) for level in _LEVELS]
+    members = [groups == groups[seed] for groups in cuts]
+    areas = np.array([sizes[member].sum() for member in members])
+    lives = ((areas >= areas[:, None]) & (areas <= _SAME * areas[:, None])).sum(1)
+    # Between equally lasting ones the larger is the whole; and most of the frame is the ground.
+    scores = np.where(areas <= _LARGEST * plain.size, lives * areas**0.1, 0)
+    return members[int(scores.argmax())][plain]

@@ -230,19 +230,17 @@ class Tracker:
                 cue.usual *= _FADING
         if self._missing > _OCCLUDED_FRAMES:
             return self._report("lost", 0.0, None)
-        return self._report("occluded", _OCCLUDED_SCORE * found.confidence * 0.93**self._missing, None)
+        return self._report("occluded", (0.15 + 0.35 * found.confidence) * 0.95**self._missing, None)
 
     def _score(self, confidence: float) -> float:
-        likeness = self._shape.likeness if self._shape else 0.5
-        return min(max(_SCORE[0] + _SCORE[1] * min(confidence, 1) + _SCORE[2] * likeness, 0.35), 1.0)
+        """The overlap to expect, by straight lines fitted to public clips."""
+        if self._shape:
+            return min(max(0.3 + 0.15 * min(confidence, 1) + 0.5 * self._shape.likeness, 0.35), 1.0)
+        return min(0.35 + 0.4 * min(confidence, 1) * min(2 * self._cues[0].usual, 1), 1.0)
 
     def _report(self, state: State, score: float, outline: Outline | None) -> Target:
         self.target = Target(None if state == "lost" else self._pose.box, score, state, outline=outline)
         return self.target
-
-
-_SCORE = (0.2, 0.3, 0.4)
-_OCCLUDED_SCORE = 0.6
 
 
 def _starting_box(image: np.ndarray, box: Any, mask: Any) -> tuple[Box, Outline | None]:

@@ -1,0 +1,118 @@
+"""Tracks from detections: match them, bridge gaps with the kernel tracker, start and end tracks."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from segtrack import defaults
+from segtrack.errors import DataError
+from segtrack.tracking.multi import find_rivals
+from segtrack.tracking.pose import check_frame
+from segtrack.tracking.target import Box, Detection, Target, centre_of, overlap, shared_area
+from segtrack.tracking.tracker import Tracker
+
+class P:
+    confirm=3; reach=1.0; size=1.8; shared=0.5; fresh=0.3; gap=0; area=.2; lone=5
+_NO_MATCH = 1e3
+
+
+@dataclass
+class _Track:
+    tracker: Tracker
+    area: float  # that of its recent detections
+    id: int = 0  # 0 until it has been seen often enough
+    hits: int = 1
+    gap: int = 0
+
+
+class Associator:
+    def __init__(self, cues: Sequence[str], outline: bool, max_gap: int) -> None:
+        self._cues, self._outline, self._max_gap = cues, outline, max_gap
+        self._tracks: list[_Track] = []
+        self._ids = self._frames = 0
+
+    def update(self, frame: np.ndarray, detections: Sequence[Detection]) -> list[Target]:
+        image, tracks = check_frame(frame), self._tracks
+        whole = (0, 0, image.shape[1], image.shape[0])
+        detections = [found for found in detections if shared_area(found.box, whole)]
+        if len(detections) > defaults.MAX_TARGETS:
+            raise DataError(f"{len(detections)} detections are past the limit of {defaults.MAX_TARGETS}: raise min_size")
+        trackers = {index: track.tracker for index, track in enumerate(tracks)}
+        places = {index: tracker.expected for index, tracker in trackers.items()}
+        boxes = [place.box for place in places.values()]
+        groups = self._groups(boxes, detections)
+        matches = self._match(boxes, detections, groups)
+
+        for index, track in enumerate(tracks):
+            if index in matches:
+                found = detections[matches[index]]
+                track.tracker.settle(image, found.box, found.outline, learn=True)
+                track.area += P.area * (_area(found.box) - track.area)
+                track.hits, track.gap = track.hits + 1, 0
+            elif track.id:
+                target = track.tracker.advance(image, find_rivals(index, trackers, places))
+                # Inside a blob of several, a target is still being detected, only not alone.
+                covered = target.box and any(_share(target.box, found.box) > P.shared for found in detections)
+                track.gap += not (covered and target.state == "tracked")
+            else:
+                track.gap = self._max_gap + 1
+        self._tracks = self._without_doubles([track for track in tracks if track.gap <= self._max_gap], image.shape)
+
+        taken = [track.tracker.target.box for track in self._tracks]
+        for number, found in enumerate(detections):
+            is_new = number not in matches.values() and number not in groups
+            if is_new and all(box is None or max(_share(found.box, box), _share(box, found.box)) < P.fresh for box in taken):
+                self._tracks.append(_Track(self._start(image, found), _area(found.box)))
+        for track in self._tracks:
+            # Whatever is there from the start needs no proof of lasting.
+            if not track.id and (track.hits >= P.confirm or not self._frames):
+                track.id = self._ids = self._ids + 1
+        self._frames += 1
+        return sorted((replace(t.tracker.target, id=t.id) for t in self._tracks if t.id), key=lambda target: target.id)
+
+    def _start(self, image: np.ndarray, found: Detection) -> Tracker:
+        if found.outline is None or not (self._outline and found.outline.pixels.any()):
+            return Tracker(image, found.box, cues=self._cues, outline=self._outline)
+        mask = Target(found.box, 1.0, "tracked", outline=found.outline).mask
+        return Tracker(image, mask=mask, cues=self._cues, outline=True)
+
+    def _groups(self, boxes: list[Box], detections: Sequence[Detection]) -> set[int]:
+        """The detections that are several known targets run together."""
+        known = [(box, track) for box, track in zip(boxes, self._tracks, strict=True) if track.id]
+        groups = set()
+        for number, found in enumerate(detections):
+            inside = [track.area for box, track in known if _share(box, found.box) > P.shared]
+            if len(inside) > 1:
+                groups.add(number)
+        return groups
+
+    def _match(self, boxes: list[Box], detections: Sequence[Detection], groups: set[int]) -> dict[int, int]:
+        costs = np.full((len(boxes), len(detections)), _NO_MATCH)
+        for index, (box, track) in enumerate(zip(boxes, self._tracks, strict=True)):
+            for number, found in enumerate(detections):
+                distance = math.dist(centre_of(box), centre_of(found.box)) / math.sqrt(track.area)
+                if distance < P.reach * (2 if track.hits == 1 else 1) and number not in groups:
+                    change = abs(math.log(_area(found.box) / track.area))
+                    if change < math.log(P.size) * (1 + track.gap / P.lone):
+                        costs[index, number] = distance + change + (not track.id)
+        pairs = zip(*linear_sum_assignment(costs), strict=True)
+        return {int(index): int(number) for index, number in pairs if costs[index, number] < _NO_MATCH}
+
+    @staticmethod
+    def _without_doubles(tracks: list[_Track], shape: tuple[int, ...]) -> list[_Track]:
+        """End a bridged track that has slid out of the frame."""
+        whole = (0, 0, shape[1], shape[0])
+        inner = (2, 2, shape[1] - 4, shape[0] - 4)
+        return [t for t in tracks if not (t.gap > 1 and (box := t.tracker.target.box) and _share(box, inner) < 0.95)]
+
+
+def _area(box: Sequence[float]) -> float:
+    return box[2] * box[3]
+
+
+def _share(box: Sequence[float], other: Sequence[float]) -> float:
+    """How much of a box lies in another."""
+    return shared_area(box, other) / _area(box)
