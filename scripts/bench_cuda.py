@@ -27,10 +27,14 @@ def compare(path: str, size: tuple[int, int] = (1920, 1080), repeats: int = 10) 
         options = FilterOptions(device=device, **RADII)
         window = make_window(plain.layout, options)
         runs = [timed(climb_features, plain.features, window, options) for _ in range(repeats)]
-        modes.append(np.concatenate([runs[0][0].drift / options.spatial_bandwidth, runs[0][0].values]))
+        modes.append(
+            np.concatenate([runs[0][0].drift / options.spatial_bandwidth, runs[0][0].values])
+        )
         seconds.append(min(took for _, took in runs))
     agreeing = float((np.linalg.norm(modes[0] - modes[1], axis=0) < 0.05).mean())
-    print(f"{path}: CPU {1e3 * seconds[0]:.1f} ms, GPU {1e3 * seconds[1]:.1f} ms; {agreeing:.3%} of modes within 0.05 bandwidths")
+    print(
+        f"{path}: CPU {1e3 * seconds[0]:.1f} ms, GPU {1e3 * seconds[1]:.1f} ms; {agreeing:.3%} of modes within 0.05 bandwidths"
+    )
     return agreeing
 
 

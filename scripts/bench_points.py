@@ -34,15 +34,26 @@ def main(folder: Path) -> None:
     print("mean adjusted Rand index: {:.3f}; scikit-learn {:.3f}".format(*np.mean(scores, axis=0)))
 
     points, _ = make_blobs(10000, 3, centers=8, random_state=0)
-    runs = [timed(segtrack.mean_shift, points, bandwidth=2, kernel="epanechnikov") for _ in range(5)]
+    runs = [
+        timed(segtrack.mean_shift, points, bandwidth=2, kernel="epanechnikov") for _ in range(5)
+    ]
     ours, seconds = runs[0][0], min(took for _, took in runs)
     main_modes = ours.modes[np.bincount(ours.labels) > 100]
     for binned in (False, True):
-        fits = [timed(MeanShift(bandwidth=2, bin_seeding=binned).fit, points) for _ in range(1 + 2 * binned)]
+        fits = [
+            timed(MeanShift(bandwidth=2, bin_seeding=binned).fit, points)
+            for _ in range(1 + 2 * binned)
+        ]
         apart = KDTree(fits[0][0].cluster_centers_).query(main_modes)[0].max()
         took = min(took for _, took in fits)
-        print(f"{1e3 * seconds:.0f} ms; bin_seeding={binned}: {took:.2f} s; {took / seconds:.0f}x; {len(main_modes)} main modes within {apart:.3f}")
-    print("a million points, whole process: {:.1f} s, {:.0f} MB".format(*measure_process([sys.executable, "-c", MILLION])))
+        print(
+            f"{1e3 * seconds:.0f} ms; bin_seeding={binned}: {took:.2f} s; {took / seconds:.0f}x; {len(main_modes)} main modes within {apart:.3f}"
+        )
+    print(
+        "a million points, whole process: {:.1f} s, {:.0f} MB".format(
+            *measure_process([sys.executable, "-c", MILLION])
+        )
+    )
 
 
 if __name__ == "__main__":

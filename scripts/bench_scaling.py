@@ -22,7 +22,9 @@ ROW_OPERATIONS = 15  # the vector arithmetic in one row of a three-band Epanechn
 
 
 def mosaic(folder: Path, rows: int, columns: int) -> np.ndarray:
-    photos = [cv2.imread(str(path), cv2.IMREAD_COLOR_RGB) for path in sorted(folder.glob("images/*.jpg"))]
+    photos = [
+        cv2.imread(str(path), cv2.IMREAD_COLOR_RGB) for path in sorted(folder.glob("images/*.jpg"))
+    ]
     photos = [photo if photo.shape[0] < photo.shape[1] else np.rot90(photo) for photo in photos]
     return np.vstack([np.hstack(photos[row * columns :][:columns]) for row in range(rows)])
 
@@ -47,7 +49,9 @@ def arithmetic_limit(photo: np.ndarray) -> None:
     operations = np.abs(plain.climbs.steps).sum() * 16 * ROW_OPERATIONS
     rate = operations / best(climb.climb_pixels, plain.features, window, 1)
     limit = 16 * 10**7 / best(spin, 10**7, np.linspace(0.1, 0.9, 32, dtype=np.float32))
-    print(f"filter on one core: {rate / 1e9:.1f} of {limit / 1e9:.1f} G vector operations/s ({rate / limit:.0%})")
+    print(
+        f"filter on one core: {rate / 1e9:.1f} of {limit / 1e9:.1f} G vector operations/s ({rate / limit:.0%})"
+    )
 
 
 def main(folder: Path) -> None:
@@ -65,15 +69,30 @@ def main(folder: Path) -> None:
         pixels = photo[..., 0].size
         code = "import numpy, segtrack; segtrack.segment(numpy.load('photo.npy')[:{}], **{})"
         for name, options in (("plain", CLASSIC), ("default", {})):
-            base, peak = (measure_process([sys.executable, "-c", code.format(rows, options)], scratch)[1] for rows in (20, None))
+            base, peak = (
+                measure_process([sys.executable, "-c", code.format(rows, options)], scratch)[1]
+                for rows in (20, None)
+            )
             took = best(segtrack.segment, photo, **options)
-            print(f"{name}, {pixels / 1e6:.0f} megapixels: {took:.2f} s, {peak:.0f} MB, {(peak - base) * 1e6 / pixels:.0f} bytes a pixel")
+            print(
+                f"{name}, {pixels / 1e6:.0f} megapixels: {took:.2f} s, {peak:.0f} MB, {(peak - base) * 1e6 / pixels:.0f} bytes a pixel"
+            )
 
         command = [*SEGTRACK, "segment", "-f"]
         demo = ROOT / "data" / "coffee.png"
-        print(f"first run: {measure_process([*command, demo], scratch, NUMBA_CACHE_DIR=f'{scratch}/cache')[0]:.1f} s")
-        for name, words in (("photo", [*command, demo]), ("12 megapixels", [*command, "photo.jpg"]), ("--help", [*SEGTRACK, "--help"])):
-            print("{}, whole process: {:.2f} s, {:.0f} MB".format(name, *min(measure_process(words, scratch) for _ in range(4))))
+        print(
+            f"first run: {measure_process([*command, demo], scratch, NUMBA_CACHE_DIR=f'{scratch}/cache')[0]:.1f} s"
+        )
+        for name, words in (
+            ("photo", [*command, demo]),
+            ("12 megapixels", [*command, "photo.jpg"]),
+            ("--help", [*SEGTRACK, "--help"]),
+        ):
+            print(
+                "{}, whole process: {:.2f} s, {:.0f} MB".format(
+                    name, *min(measure_process(words, scratch) for _ in range(4))
+                )
+            )
 
 
 if __name__ == "__main__":

@@ -40,7 +40,9 @@ def main(folder: Path, every: int) -> None:
         "plain, tol 0.01": partial(timed, lambda image: plain(image, tol=0.01).labels),
         "EDISON exact": lambda image: edison("edison", image, 0),
         "smooth": partial(timed, partial(segtrack.smooth, max_iter=5, **CLASSIC)),
-        "pyrMeanShiftFiltering": partial(timed, lambda image: cv2.pyrMeanShiftFiltering(image, 8, 16)),
+        "pyrMeanShiftFiltering": partial(
+            timed, lambda image: cv2.pyrMeanShiftFiltering(image, 8, 16)
+        ),
         "default": partial(timed, lambda image: segtrack.segment(image, threads=THREADS).labels),
         "felzenszwalb": partial(timed, lambda image: felzenszwalb(image, 400, 0.8, 2000)),
         "OpenCV graph": lambda image: contrib("graph", image),
@@ -64,7 +66,11 @@ def main(folder: Path, every: int) -> None:
         own, other = np.mean(seconds[ours]), np.mean(seconds[theirs])
         print(f"{ours}: {1e3 * own:.1f} ms; {theirs}: {1e3 * other:.0f} ms; {other / own:.1f}x")
     for name, rows in scores.items():
-        print("{}: covering {:.3f}, PRI {:.3f}, VI {:.3f}, median regions {:.0f}".format(name, *summarise(np.array(rows))))
+        print(
+            "{}: covering {:.3f}, PRI {:.3f}, VI {:.3f}, median regions {:.0f}".format(
+                name, *summarise(np.array(rows))
+            )
+        )
 
 
 if __name__ == "__main__":

@@ -27,10 +27,14 @@ for frame in container.decode(video=0):
 
 
 def read_masks(folder: Path) -> list[np.ndarray]:
-    return [cv2.imread(str(path), cv2.IMREAD_GRAYSCALE) > 0 for path in sorted(folder.glob("*.png"))]
+    return [
+        cv2.imread(str(path), cv2.IMREAD_GRAYSCALE) > 0 for path in sorted(folder.glob("*.png"))
+    ]
 
 
-def follow(frames: list[np.ndarray], box: np.ndarray, cues: tuple[str, ...]) -> list[segtrack.Target]:
+def follow(
+    frames: list[np.ndarray], box: np.ndarray, cues: tuple[str, ...]
+) -> list[segtrack.Target]:
     tracker = segtrack.Tracker(frames[0], box, cues=cues)
     return [tracker.target, *map(tracker.update, frames[1:])]
 
@@ -45,14 +49,21 @@ def compare(truths: dict[Path, np.ndarray], contrib: Peer) -> None:
             boxes = np.array([target.box or [np.nan] * 4 for target in targets])
             aucs[name].append(score(boxes, truth)[0])
             seconds[name] += took
-            rows[name] += zip(overlaps(boxes, truth), (t.state == "tracked" for t in targets), (t.score for t in targets), strict=True)
+            rows[name] += zip(
+                overlaps(boxes, truth),
+                (t.state == "tracked" for t in targets),
+                (t.score for t in targets),
+                strict=True,
+            )
         boxes, took = contrib("csrt", np.stack(frames)[..., ::-1], truth[0].tolist())
         aucs["CSRT"].append(score(boxes, truth)[0])
         seconds["CSRT"] += took
         print(f"  {clip.stem:16}", *(f"{name} {values[-1]:.3f} " for name, values in aucs.items()))
     count = sum(map(len, truths.values()))
     for name, values in aucs.items():
-        print(f"{name}: AUC {np.mean(values):.3f}, {count / seconds[name]:.0f} frames/s, {seconds['CSRT'] / seconds[name]:.1f}x CSRT")
+        print(
+            f"{name}: AUC {np.mean(values):.3f}, {count / seconds[name]:.0f} frames/s, {seconds['CSRT'] / seconds[name]:.1f}x CSRT"
+        )
     for name, table in rows.items():
         overlap, tracked, scores = np.array(table).T
         seen = overlap[tracked > 0]
@@ -64,17 +75,35 @@ def compare(truths: dict[Path, np.ndarray], contrib: Peer) -> None:
 
 def file_to_file(clip: Path, box: np.ndarray) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        track = [*SEGTRACK, "track", clip, "--box", ",".join(map(str, box)), "--tracks", "t.csv", "-f"]
-        ours, decoding = (min(measure_process(command, scratch)[0] for _ in range(3)) for command in (track, [sys.executable, "-c", DECODE, clip]))
-    print(f"{clip.name} to a tracks file: {ours:.2f} s; decoding alone: {decoding:.2f} s; {ours / decoding:.2f}x")
+        track = [
+            *SEGTRACK,
+            "track",
+            clip,
+            "--box",
+            ",".join(map(str, box)),
+            "--tracks",
+            "t.csv",
+            "-f",
+        ]
+        ours, decoding = (
+            min(measure_process(command, scratch)[0] for _ in range(3))
+            for command in (track, [sys.executable, "-c", DECODE, clip])
+        )
+    print(
+        f"{clip.name} to a tracks file: {ours:.2f} s; decoding alone: {decoding:.2f} s; {ours / decoding:.2f}x"
+    )
 
 
 def main(data: Path) -> None:
     cv2.setNumThreads(1)
     contrib = Peer("contrib")
-    truths = {path.with_suffix(".mp4"): read_truth(path) for path in sorted(data.glob("tracking/*.txt"))}
+    truths = {
+        path.with_suffix(".mp4"): read_truth(path) for path in sorted(data.glob("tracking/*.txt"))
+    }
     boxed = {
-        clip: np.array([cv2.boundingRect(np.uint8(mask)) for mask in read_masks(clip.with_suffix(""))], float)
+        clip: np.array(
+            [cv2.boundingRect(np.uint8(mask)) for mask in read_masks(clip.with_suffix(""))], float
+        )
         for clip in sorted(data.glob("masks/*.mp4"))
     }
     with threadpool_limits(1):

@@ -29,7 +29,14 @@ AREA_POWER = 0.6  # mistakes between large regions cost more
 SURE_WEIGHT = 90.0  # lighter pairs are subsampled
 # The measures reward merging a little past even odds.
 BIAS = -0.15
-COPIES = [(1.0, False, 1), (1.0, True, 2), (0.7, False, 2), (1.45, False, 2), (3.0, False, 4), (0.85, False, 2)]
+COPIES = [
+    (1.0, False, 1),
+    (1.0, True, 2),
+    (0.7, False, 2),
+    (1.45, False, 2),
+    (3.0, False, 4),
+    (0.85, False, 2),
+]
 
 
 class Photo(NamedTuple):
@@ -47,7 +54,9 @@ def load_photo(path: Path, zoom: float, grey: bool, vary: bool) -> Photo:
         powers = np.exp(rng.normal(0, 0.2) + rng.normal(0, 0.08, image.shape[2:]))
         image = np.uint8(np.rint(255 * (image / 255) ** powers))
     size = image.shape[1::-1]
-    image = cv2.resize(image, None, None, zoom, zoom, cv2.INTER_CUBIC if zoom > 1 else cv2.INTER_AREA)
+    image = cv2.resize(
+        image, None, None, zoom, zoom, cv2.INTER_CUBIC if zoom > 1 else cv2.INTER_AREA
+    )
     plain = segtrack.segment(image, merge=0, threads=1)._plain
     labels = cv2.resize(plain.labels[0], size, interpolation=cv2.INTER_NEAREST_EXACT)
     votes = [np.zeros((plain.count + 1, truth.max() + 1), np.float32) for truth in truths]
@@ -93,7 +102,9 @@ def fit(
     mean, deviation = inputs.mean(0, float), inputs.std(0, float) + 1e-3
     inputs = (inputs - np.float32(mean)) / np.float32(deviation)
     shares = weights.astype(float) / weights.sum(dtype=float)
-    members = map_threads(lambda own: fit_member(inputs, targets, shares, own), rng.spawn(MEMBERS), None)
+    members = map_threads(
+        lambda own: fit_member(inputs, targets, shares, own), rng.spawn(MEMBERS), None
+    )
     model = np.hstack(members)
     model[:INPUTS] /= deviation[:, None]
     model[INPUTS] -= mean @ model[:INPUTS]

@@ -35,12 +35,19 @@ class Peer:
     def __init__(self, environment: str) -> None:
         folder = ROOT / "build" / "peers" / environment
         if not (folder / "ready").exists():
-            subprocess.run(["uv", "venv", "-q", "--clear", "-p", sys.executable, folder], check=True)
+            subprocess.run(
+                ["uv", "venv", "-q", "--clear", "-p", sys.executable, folder], check=True
+            )
             for packages in _INSTALLS[environment]:
-                subprocess.run(["uv", "pip", "install", "-q", "--no-config", "-p", folder, *packages], check=True)
+                subprocess.run(
+                    ["uv", "pip", "install", "-q", "--no-config", "-p", folder, *packages],
+                    check=True,
+                )
             (folder / "ready").touch()
         command = [folder / "bin" / "python", Path(__file__).with_name("peer_worker.py")]
-        self._worker = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        self._worker = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+        )
 
     def __call__(self, name: str, data: np.ndarray, *arguments: Any) -> tuple[np.ndarray, float]:
         with tempfile.TemporaryDirectory() as folder:
@@ -55,11 +62,17 @@ def timed(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> tup
     return function(*arguments, **keywords), time.perf_counter() - began
 
 
-def measure_process(command: Sequence[Any], folder: Any = None, **environment: str) -> tuple[float, float]:
+def measure_process(
+    command: Sequence[Any], folder: Any = None, **environment: str
+) -> tuple[float, float]:
     """Run a command, and return its seconds and its peak memory in megabytes."""
     result = subprocess.run(
         [sys.executable, "-S", "-c", _MEASURE, *map(str, command)],
-        cwd=folder, env=os.environ | environment, capture_output=True, text=True, check=False,
+        cwd=folder,
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
+        check=False,
     )
     if result.returncode:
         sys.exit(result.stderr)

@@ -33,4 +33,7 @@ def distortions(levels: int, trials: int = 20) -> dict[str, float]:
 
 if __name__ == "__main__":
     for levels in (2, 4, 8, 16):
-        print(f"{levels:2} levels:", *(f" {name} {error:.4f}" for name, error in distortions(levels).items()))
+        print(
+            f"{levels:2} levels:",
+            *(f" {name} {error:.4f}" for name, error in distortions(levels).items()),
+        )

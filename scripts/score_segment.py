@@ -36,16 +36,32 @@ def score_photos(folder: Path, zoom: int, flag: int) -> np.ndarray:
 
 
 def main(data: Path) -> None:
-    for name, *how in (("photos", 1, cv2.IMREAD_COLOR_RGB), ("enlarged 3x", 3, cv2.IMREAD_COLOR_RGB), ("in grey", 1, cv2.IMREAD_GRAYSCALE)):
-        print("{}: covering {:.3f}, PRI {:.3f}, VI {:.3f}, median regions {:.0f}".format(name, *score_photos(data / "bsds" / "val", *how)))
+    for name, *how in (
+        ("photos", 1, cv2.IMREAD_COLOR_RGB),
+        ("enlarged 3x", 3, cv2.IMREAD_COLOR_RGB),
+        ("in grey", 1, cv2.IMREAD_GRAYSCALE),
+    ):
+        print(
+            "{}: covering {:.3f}, PRI {:.3f}, VI {:.3f}, median regions {:.0f}".format(
+                name, *score_photos(data / "bsds" / "val", *how)
+            )
+        )
     cells = data / "cells"
-    pairs = [(cells / "gowt1" / "frames" / f"t{path.stem[-3:]}.tif", path) for path in sorted(cells.glob("gowt1/outlines/*.tif"))]
-    pairs += [(cells / "nuclei" / f"img{kind}.tif", cells / "nuclei" / f"mask{kind}.tif") for kind in ("2d", "3d")]
+    pairs = [
+        (cells / "gowt1" / "frames" / f"t{path.stem[-3:]}.tif", path)
+        for path in sorted(cells.glob("gowt1/outlines/*.tif"))
+    ]
+    pairs += [
+        (cells / "nuclei" / f"img{kind}.tif", cells / "nuclei" / f"mask{kind}.tif")
+        for kind in ("2d", "3d")
+    ]
     for image_path, truth_path in pairs:
         image, truth = tifffile.imread(image_path), tifffile.imread(truth_path)
         result = segtrack.segment(image, channel_axis=None)
         otsu = matched(ndimage.label(image > threshold_otsu(image))[0], truth)
-        print(f"{image_path.name}: {matched(result.labels, truth)} of {len(np.unique(truth)) - 1} nuclei in {result.count} regions (Otsu: {otsu})")
+        print(
+            f"{image_path.name}: {matched(result.labels, truth)} of {len(np.unique(truth)) - 1} nuclei in {result.count} regions (Otsu: {otsu})"
+        )
 
 
 if __name__ == "__main__":

@@ -83,5 +83,7 @@ class MeanShift(ClusterMixin, BaseEstimator):
 
         labels = self._renumbering[labels]
         orphans = labels < 0
-        labels[orphans] = KDTree(self.cluster_centers_ / self._widths).query(points[orphans] / self._widths)[1]
+        labels[orphans] = KDTree(self.cluster_centers_ / self._widths).query(
+            points[orphans] / self._widths
+        )[1]
         return labels

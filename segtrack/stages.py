@@ -8,5 +8,21 @@ from segtrack.pipeline.reports import WritePlot, WritePolygons, WriteTable, Writ
 from segtrack.pipeline.writers import WriteImage, WriteLabels, WriteMasks, WriteOverlay, WriteRender
 
 __all__ = [
-    "Crop", "Detect", "Draw", "Quantize", "Resize", "Segment", "Smooth", "Track", "WriteImage", "WriteLabels", "WriteMasks", "WriteOverlay", "WritePlot", "WritePolygons", "WriteRender", "WriteTable", "WriteTracks",
+    "Crop",
+    "Detect",
+    "Draw",
+    "Quantize",
+    "Resize",
+    "Segment",
+    "Smooth",
+    "Track",
+    "WriteImage",
+    "WriteLabels",
+    "WriteMasks",
+    "WriteOverlay",
+    "WritePlot",
+    "WritePolygons",
+    "WriteRender",
+    "WriteTable",
+    "WriteTracks",
 ]

@@ -16,14 +16,34 @@ _PLOTTED_PATHS = 40
 
 @click.command(short_help="Cluster the rows of a table.")
 @click.argument("file", metavar="POINTS.csv", type=flags.PATH)
-@option("--columns", metavar="A,B,..", help="The coordinates. Needed unless the table has only two columns.")
-@option("--output", metavar="PATH", default="{stem}_clusters.csv", help="The rows, with a cluster column.")
+@option(
+    "--columns",
+    metavar="A,B,..",
+    help="The coordinates. Needed unless the table has only two columns.",
+)
+@option(
+    "--output",
+    metavar="PATH",
+    default="{stem}_clusters.csv",
+    help="The rows, with a cluster column.",
+)
 @flags.plot
 @flags.overwrite
-@option("--bandwidth", type=Numbers(), metavar="H[,H..]", default="estimated", help="In the data's units; one, or one per column.")
+@option(
+    "--bandwidth",
+    type=Numbers(),
+    metavar="H[,H..]",
+    default="estimated",
+    help="In the data's units; one, or one per column.",
+)
 @option("--weights", metavar="COLUMN", help="Each row's weight.")
 @flags.kernel(defaults.POINT_KERNEL)
-@option("--tol", type=float, default=defaults.POINT_TOL, help="Stop at a step this short, in bandwidths.")
+@option(
+    "--tol",
+    type=float,
+    default=defaults.POINT_TOL,
+    help="Stop at a step this short, in bandwidths.",
+)
 @option("--max-iter", type=int, default=defaults.POINT_MAX_ITER, help="Most steps for a path.")
 def cluster(
     file: Path,
@@ -38,10 +58,15 @@ def cluster(
     from segtrack.cli.table_job import TableJob
     from segtrack.density.clustering import mean_shift
 
-    with TableJob(file, output or "{stem}_clusters.csv", plot, overwrite) as job, announce_compiling():
+    with (
+        TableJob(file, output or "{stem}_clusters.csv", plot, overwrite) as job,
+        announce_compiling(),
+    ):
         table = job.table
         if columns is None and len(table.names) > 2:
-            raise click.UsageError(f"{file} has the columns {', '.join(table.names)}: choose the coordinates with --columns.")
+            raise click.UsageError(
+                f"{file} has the columns {', '.join(table.names)}: choose the coordinates with --columns."
+            )
         names = job.split_names(columns) if columns else table.names
         points = table.numbers(names)
         shares = table.numbers([weights])[:, 0] if weights else None
@@ -54,7 +79,11 @@ def cluster(
             traces = [(path.points, path.densities) for path in paths]
             figure = plot_clusters(points, result.labels, result.modes, names, traces)
         wrote = job.write({"cluster": result.labels}, figure)
-    verdicts = ", ".join(f"{n} {verdict}" for verdict, n in Counter(result.convergence.verdicts).items())
+    verdicts = ", ".join(
+        f"{n} {verdict}" for verdict, n in Counter(result.convergence.verdicts).items()
+    )
     bandwidth = ",".join(f"{value:.4g}" for value in result.bandwidth.diagonal() ** 0.5)
-    say(f"{file}: {count(len(result.modes), 'cluster')} ({verdicts}) at bandwidth {bandwidth}; {wrote}")
+    say(
+        f"{file}: {count(len(result.modes), 'cluster')} ({verdicts}) at bandwidth {bandwidth}; {wrote}"
+    )
     return 0

@@ -55,7 +55,16 @@ def progress(items: Iterable[Any] | None = None, **options: Any) -> Any:
 
     seconds = _QUIET_SECONDS if sys.stderr.isatty() else _LOG_SECONDS
     interval = 0.1 if sys.stderr.isatty() else _LOG_SECONDS
-    return tqdm(items, file=_Stderr(), position=0, delay=seconds, mininterval=interval, leave=False, dynamic_ncols=True, **options)
+    return tqdm(
+        items,
+        file=_Stderr(),
+        position=0,
+        delay=seconds,
+        mininterval=interval,
+        leave=False,
+        dynamic_ncols=True,
+        **options,
+    )
 
 
 def announce_compiling() -> Any:

@@ -30,7 +30,9 @@ class Numbers(click.ParamType):
 
 def option(*names: str, help: str, default: Any = None, **settings: Any) -> Decorator:
     """A flag that stays None unless given, so the library's default applies. That is only shown."""
-    return click.option(*names, help=help if default is None else f"{help}  [default: {default}]", **settings)
+    return click.option(
+        *names, help=help if default is None else f"{help}  [default: {default}]", **settings
+    )
 
 
 def group(*decorators: Decorator) -> Decorator:
@@ -54,17 +56,25 @@ SELECTION = ("start", "end", "fps", "bands")
 
 overwrite = option("-f", "--overwrite", is_flag=True, help="Replace existing output files.")
 print_pipeline = option(
-    "--print-pipeline", is_flag=True, help="Print the same job as a file for 'segtrack run', and stop."
+    "--print-pipeline",
+    is_flag=True,
+    help="Print the same job as a file for 'segtrack run', and stop.",
 )
-scheduler = option("--scheduler", metavar="ADDRESS", help="Run tiles and batches on this Dask cluster.")
+scheduler = option(
+    "--scheduler", metavar="ADDRESS", help="Run tiles and batches on this Dask cluster."
+)
 clip_range = group(
     option("--start", metavar="WHEN", help="First frame (120) or time (4.5s, 1:30)."),
     option("--end", metavar="WHEN", help="Frame or time at which to stop; it is left out."),
     option("--fps", type=float, help="Capture rate, in place of the file's own times."),
 )
-bands = option("--bands", type=Numbers(int), metavar="1,2,..", help="Bands to read, counted from 1.")
+bands = option(
+    "--bands", type=Numbers(int), metavar="1,2,..", help="Bands to read, counted from 1."
+)
 plot = option("--plot", metavar="PATH", help="Plot the result: .png, .svg or .pdf.")
 
 
 def kernel(default: str) -> Decorator:
-    return option("--kernel", type=click.Choice(defaults.KERNELS), default=default, help="Kernel profile.")
+    return option(
+        "--kernel", type=click.Choice(defaults.KERNELS), default=default, help="Kernel profile."
+    )

@@ -10,7 +10,15 @@ from typing import Any
 
 import click
 
-from segtrack.cli.console import EXPECTED_ERRORS, announce_compiling, count, describe, progress, say, status_of
+from segtrack.cli.console import (
+    EXPECTED_ERRORS,
+    announce_compiling,
+    count,
+    describe,
+    progress,
+    say,
+    status_of,
+)
 from segtrack.errors import UsageError, import_extra
 from segtrack.io.clips import list_images
 from segtrack.pipeline.files import Pipeline, dump_pipeline
@@ -34,13 +42,20 @@ def print_pipeline(pipeline: Pipeline) -> int:
 
 
 def run_jobs(
-    jobs: Sequence[Job], overwrite: bool, scheduler: str | None = None, also_read: Sequence[Path] = ()
+    jobs: Sequence[Job],
+    overwrite: bool,
+    scheduler: str | None = None,
+    also_read: Sequence[Path] = (),
 ) -> int:
     """Check every job, then run each; one bad input does not stop the rest. Returns the status."""
     check_pipeline([(path, pipeline.stages) for path, pipeline in jobs], overwrite, also_read)
     statuses = []
     with announce_compiling(), _outcomes(jobs, scheduler) as outcomes:
-        for (path, _), outcome in zip(jobs, progress(outcomes, total=len(jobs), unit="file", disable=len(jobs) == 1), strict=True):
+        for (path, _), outcome in zip(
+            jobs,
+            progress(outcomes, total=len(jobs), unit="file", disable=len(jobs) == 1),
+            strict=True,
+        ):
             try:
                 say(outcome())
             except EXPECTED_ERRORS as error:
@@ -66,7 +81,10 @@ def _outcomes(jobs: Sequence[Job], scheduler: str | None) -> Iterator[list[Calla
         if len(jobs) == 1:
             yield [partial(_run_job, *jobs[0])]
             return
-        remote = [(path.resolve(), pipeline._replace(stages=anchored(pipeline.stages))) for path, pipeline in jobs]
+        remote = [
+            (path.resolve(), pipeline._replace(stages=anchored(pipeline.stages)))
+            for path, pipeline in jobs
+        ]
         yield [client.submit(_run_on_worker, *job, pure=False).result for job in remote]
 
 
@@ -107,7 +125,9 @@ def _run_job(path: Path, pipeline: Pipeline) -> str:
     if last is not None and last.source.is_still and last.segmentation is not None:
         facts = [count(last.segmentation.count, "region")]
     if ids:
-        shares = (f"{number / states.total():.0%} {state}" for state, number in states.most_common())
+        shares = (
+            f"{number / states.total():.0%} {state}" for state, number in states.most_common()
+        )
         facts.append(f"{count(len(ids), 'target')} ({', '.join(shares)})")
     wrote = f"; wrote {', '.join(map(str, outputs))}" if outputs else ""
     return f"{path}: {', '.join(facts)} in {time.perf_counter() - began:.1f} s{wrote}"
@@ -116,8 +136,13 @@ def _run_job(path: Path, pipeline: Pipeline) -> str:
 def _partial_files(outputs: Sequence[Path]) -> Iterator[Path]:
     for output in outputs:
         if (first := output.with_name(f"{output.stem}.partial{output.suffix}")).exists():
-            others = (f for f in output.parent.iterdir() if f.name.endswith(f".partial{output.suffix}"))
-            yield from {first, *(file for file in others if file.name.startswith(f"{output.stem}."))}
+            others = (
+                f for f in output.parent.iterdir() if f.name.endswith(f".partial{output.suffix}")
+            )
+            yield from {
+                first,
+                *(file for file in others if file.name.startswith(f"{output.stem}.")),
+            }
 
 
 @contextlib.contextmanager

@@ -34,13 +34,13 @@ def _stop(number: int, _: FrameType | None) -> None:
     raise Stopped(number)
 
 
-def main() -> NoReturn:
+def main(arguments: list[str] | None = None) -> NoReturn:
     # The work is spread over our own threads; a pool of BLAS threads would only spin beside them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _stop)
     try:
-        sys.exit(commands(prog_name="segtrack", standalone_mode=False) or 0)
+        sys.exit(commands(arguments, prog_name="segtrack", standalone_mode=False) or 0)
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         sys.exit(2)

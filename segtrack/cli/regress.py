@@ -13,10 +13,21 @@ from segtrack.cli.flags import Numbers, option
 @click.argument("file", metavar="DATA.csv", type=flags.PATH)
 @option("--x", required=True, metavar="A[,B..]", help="The input columns.")
 @option("--y", required=True, metavar="COLUMN", help="The column to fit.")
-@option("--output", metavar="PATH", default="{stem}_fit.csv", help="The rows, with fitted, bias and corrected.")
+@option(
+    "--output",
+    metavar="PATH",
+    default="{stem}_fit.csv",
+    help="The rows, with fitted, bias and corrected.",
+)
 @flags.plot
 @flags.overwrite
-@option("--bandwidth", type=Numbers(), metavar="H[,H..]", default="cross-validated", help="In the inputs' units; one, or one per input.")
+@option(
+    "--bandwidth",
+    type=Numbers(),
+    metavar="H[,H..]",
+    default="cross-validated",
+    help="In the inputs' units; one, or one per input.",
+)
 def regress(
     file: Path,
     x: str,
@@ -39,7 +50,9 @@ def regress(
             from segtrack.drawing.plots import plot_fit
 
             figure = plot_fit(values[:, :-1], values[:, -1], fit.fitted, fit.bias, names)
-        wrote = job.write({"fitted": fit.fitted, "bias": fit.bias, "corrected": fit.corrected}, figure)
+        wrote = job.write(
+            {"fitted": fit.fitted, "bias": fit.bias, "corrected": fit.corrected}, figure
+        )
     widths = ",".join(f"{value:.4g}" for value in fit.bandwidth.diagonal() ** 0.5)
     say(f"{file}: {count(len(values), 'row')} at bandwidth {widths}; {wrote}")
     return 0

@@ -11,7 +11,13 @@ from segtrack.cli import flags
 @click.command(short_help="Run a pipeline file.")
 @click.argument("file", metavar="PIPELINE.toml", type=flags.PATH)
 @click.argument("inputs", metavar="INPUT...", nargs=-1, required=True, type=flags.PATH)
-@flags.option("--set", "overrides", multiple=True, metavar="STAGE.KEY=VALUE", help="Override a value; STAGE is a kind, or a number from 1.")
+@flags.option(
+    "--set",
+    "overrides",
+    multiple=True,
+    metavar="STAGE.KEY=VALUE",
+    help="Override a value; STAGE is a kind, or a number from 1.",
+)
 @flags.overwrite
 @flags.clip_range
 @flags.bands

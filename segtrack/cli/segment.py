@@ -22,26 +22,69 @@ def _axis(text: str) -> int | str:
 @option("--table", metavar="PATH", help="A row per region: .csv or .tsv.")
 @option("--polygons", metavar="PATH", help="Regions as polygons: .gpkg or .geojson.")
 @flags.overwrite
-@option("--merge", type=float, default=defaults.MERGE, help="From 0, the plain regions, to 1, a single one.")
+@option(
+    "--merge",
+    type=float,
+    default=defaults.MERGE,
+    help="From 0, the plain regions, to 1, a single one.",
+)
 @option("--regions", type=int, help="How many regions to aim for, in place of --merge.")
-@option("--spatial-bandwidth", type=float, default=defaults.SPATIAL_BANDWIDTH, help="Window radius in pixels.")
-@option("--range-bandwidth", type=Numbers(), metavar="R[,R..]", default="estimated", help="In Lab units for colour, else the data's; one, or one per band.")
+@option(
+    "--spatial-bandwidth",
+    type=float,
+    default=defaults.SPATIAL_BANDWIDTH,
+    help="Window radius in pixels.",
+)
+@option(
+    "--range-bandwidth",
+    type=Numbers(),
+    metavar="R[,R..]",
+    default="estimated",
+    help="In Lab units for colour, else the data's; one, or one per band.",
+)
 @option("--min-size", type=int, default=defaults.MIN_SIZE, help="Least pixels in a region.")
 @flags.kernel(defaults.IMAGE_KERNEL)
-@option("--tol", type=float, default=defaults.IMAGE_TOL, help="Stop at a step this short, in bandwidths.")
+@option(
+    "--tol",
+    type=float,
+    default=defaults.IMAGE_TOL,
+    help="Stop at a step this short, in bandwidths.",
+)
 @option("--max-iter", type=int, default=defaults.IMAGE_MAX_ITER, help="Most steps for a pixel.")
-@option("--color", type=click.Choice(defaults.COLORS), default=defaults.COLOR, help="How to read the channels.")
-@option("--channel-axis", type=_axis, metavar="N|none", default=defaults.CHANNEL_AXIS, help="The axis of the bands.")
+@option(
+    "--color",
+    type=click.Choice(defaults.COLORS),
+    default=defaults.COLOR,
+    help="How to read the channels.",
+)
+@option(
+    "--channel-axis",
+    type=_axis,
+    metavar="N|none",
+    default=defaults.CHANNEL_AXIS,
+    help="The axis of the bands.",
+)
 @option("--spacing", type=Numbers(), metavar="[Z,]Y,X", help="Size of a pixel or voxel.")
 @flags.bands
 @flags.clip_range
-@option("--tile-size", type=int, default="only for large images", help="Work in tiles of this side.")
+@option(
+    "--tile-size", type=int, default="only for large images", help="Work in tiles of this side."
+)
 @flags.scheduler
 @option("--threads", type=int, default="all cores", help="Threads to use.")
-@option("--device", type=click.Choice(defaults.DEVICES), default=defaults.DEVICE, help="Where the filter runs.")
+@option(
+    "--device",
+    type=click.Choice(defaults.DEVICES),
+    default=defaults.DEVICE,
+    help="Where the filter runs.",
+)
 @flags.print_pipeline
 def segment(
-    inputs: tuple[Path, ...], overwrite: bool, scheduler: str | None, print_pipeline: bool, **values: Any
+    inputs: tuple[Path, ...],
+    overwrite: bool,
+    scheduler: str | None,
+    print_pipeline: bool,
+    **values: Any,
 ) -> int:
     """Split images, folders of images, volumes or videos into regions.
 

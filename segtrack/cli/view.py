@@ -11,7 +11,9 @@ from segtrack.errors import import_extra
 
 @click.command(short_help="Choose regions or targets by looking.")
 @click.argument("file", type=flags.PATH)
-@flags.option("--port", type=click.IntRange(0, 65535), default="any free one", help="The port to listen on.")
+@flags.option(
+    "--port", type=click.IntRange(0, 65535), default="any free one", help="The port to listen on."
+)
 @flags.option("--no-browser", is_flag=True, help="Only print the address.")
 def view(file: Path, port: int | None, no_browser: bool) -> int:
     """Open an image or a video in a local page, which also shows the matching command.
@@ -30,7 +32,9 @@ def view(file: Path, port: int | None, no_browser: bool) -> int:
         click.echo(viewer.address)
         say(f"serving {file}; Ctrl-C stops")
         # With no display, Python would take over the terminal with a text browser.
-        has_screen = sys.platform != "linux" or any(map(os.getenv, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))
+        has_screen = sys.platform != "linux" or any(
+            map(os.getenv, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER"))
+        )
         if has_screen and not no_browser:
             threading.Thread(target=webbrowser.open, args=[viewer.address], daemon=True).start()
         viewer.serve()

@@ -21,8 +21,7 @@ GAUSSIAN_CUTOFF = 3.0
 MAX_DRIFT = 4.0
 
 _BATCH = 256  # pixels in flight: their state fits the first-level cache
-_SAMPLES_PER_TASK = 2_000_000
-_LAYOUT = 4  # a row of sums holds the weight, z, y and x, and then the bands
+_SAMPLES_PER_TASK = 4_000_000
 
 
 class Window(NamedTuple):
@@ -90,23 +89,22 @@ def allocate_features(bands: int, shape: tuple[int, int, int], window: Window) -
 
 
 def climb_pixels(features: Features, window: Window, threads: int | None) -> Climbs:
-    """Climb from every pixel. No path depends on another, so neither do threads or tiles matter."""
-    bands, (depth, height, width) = len(features.padded), features.shape
-    pixels = depth * height * width
-    drift = np.empty((3 if depth > 1 else 2, pixels), np.float32)
-    values = np.empty((bands, pixels), np.float32)
-    steps = np.empty(pixels, np.int16)
+    """Climb from every pixel. No path depends on another, so neither threads nor tiles matter."""
+    bands, shape = len(features.padded), features.shape
+    pixels, axes = math.prod(shape), 3 if shape[0] > 1 else 2
+    ends, steps = np.empty((axes + bands, pixels), np.float32), np.empty(pixels, np.int16)
     # Tuples carry the number of bands in their type, which unrolls the loops over them.
     planes = tuple(band * features.padded[0].size for band in range(bands))
-    columns = tuple(range(bands))
+    rows = tuple((3 + band) * _BATCH for band in range(bands))
     samples = bands * math.prod(2 * radius for radius in window.radii)
-
-    def climb_block(block: slice) -> None:
-        _climb(features, planes, columns, window, block.start, block.stop, drift, values, steps)
-
-    map_threads(climb_block, blocks(pixels, max(_BATCH, int(4 * _SAMPLES_PER_TASK / samples))), threads)
-    shape = features.shape
-    return Climbs(drift.reshape(-1, *shape), values.reshape(-1, *shape), steps.reshape(shape))
+    map_threads(
+        lambda block: _climb(features, planes, rows, window, block.start, block.stop, ends, steps),
+        blocks(pixels, max(_BATCH, int(_SAMPLES_PER_TASK / samples))),
+        threads,
+    )
+    return Climbs(
+        ends[:axes].reshape(-1, *shape), ends[axes:].reshape(-1, *shape), steps.reshape(shape)
+    )
 
 
 @inlined
@@ -115,180 +113,202 @@ def _place_windows(
     window: Window,
     origins: np.ndarray,
     points: np.ndarray,
-    active: np.ndarray,
     count: int,
     corners: np.ndarray,
     gaps: np.ndarray,
 ) -> None:
-    """Find the first sample of each active point's window, and its offset from the point."""
+    """Find the first sample of each point's window, and its offset from the point."""
     strides = (padded.shape[2] * padded.shape[3], padded.shape[3], 1)
     for slot in range(count):
-        pixel = active[slot]
-        corner = origins[pixel]
-        for axis in range(3):
-            first = np.floor(points[pixel, axis] - np.float32(window.radii[axis])) + np.float32(1)
-            gaps[slot, axis] = first - points[pixel, axis]
-            corner += int(first) * strides[axis]
-        corners[slot] = corner
+        corners[slot] = origins[slot]
+    for axis in range(3):
+        radius, stride = np.float32(window.radii[axis]), strides[axis]
+        for slot in range(count):
+            first = np.floor(points[axis, slot] - radius) + np.float32(1)
+            gaps[axis, slot] = first - points[axis, slot]
+            corners[slot] += np.int32(first) * stride
 
 
 @inlined
-def _sum_windows(
+def _sum_window(
     kernel: int,
     padded: np.ndarray,
     planes: tuple[int, ...],
-    columns: tuple[int, ...],
     window: Window,
-    points: np.ndarray,
-    active: np.ndarray,
-    count: int,
-    corners: np.ndarray,
-    gaps: np.ndarray,
-    sums: np.ndarray,
-) -> None:
-    """Sum the weights, and the weighted offsets, around each active point.
+    centre: Any,
+    corner: int,
+    gap: tuple[float, float, float],
+    row_terms: np.ndarray,
+) -> Any:
+    """Sum the weights around a point, and the weighted offsets along z, y, x and each band.
 
     Offsets are taken from the point itself, so precision does not depend on where it is.
     """
-    unit_z = np.float32(window.bandwidths[0] ** -2)
-    unit_y = np.float32(window.bandwidths[1] ** -2)
-    unit_x = np.float32(window.bandwidths[2] ** -2)
+    unit_z, unit_y, unit_x = _units(window)
     slices, rows = math.ceil(2 * window.radii[0]), math.ceil(2 * window.radii[1])
     chunks = math.ceil(2 * window.radii[2] / lanes.WIDTH)
     row_stride, slice_stride = padded.shape[3], padded.shape[2] * padded.shape[3]
-    across = lanes.lane_numbers()
-    zero = lanes.zeros_like(across)
+    numbers = lanes.lane_numbers()
+    for first in range(0, rows, lanes.WIDTH):
+        dy = numbers + np.float32(first) + gap[1]
+        lanes.store(row_terms, first, dy * dy * unit_y)
 
-    for slot in range(count):
-        centre = lanes.repeat(points, active[slot] * points.shape[1] + 3, columns)
-        total = sum_z = sum_y = sum_x = zero
-        sum_range = lanes.zeros_like(centre)
-        dz, dx = zero + gaps[slot, 0], across + gaps[slot, 2]
-        corner, chunk = corners[slot], 0
-        for _ in range(slices * chunks):
-            dy = zero + gaps[slot, 1]
-            flat = dx * dx * unit_x + dz * dz * unit_z
-            index = corner + chunk * lanes.WIDTH
-            strip = zero
-            for _ in range(rows):
-                offsets = lanes.load(padded, index, planes) - centre
-                u = lanes.add_squares(dy * dy * unit_y + flat, offsets)
-                weights = weight(kernel, u)
-                if kernel == GAUSSIAN:
-                    weights = weights * (u < GAUSSIAN_CUTOFF**2)
-                strip = strip + weights
-                sum_y = sum_y + weights * dy
-                sum_range = sum_range + weights * offsets
-                dy = dy + 1
-                index += row_stride
-            total = total + strip
-            sum_z = sum_z + strip * dz
-            sum_x = sum_x + strip * dx
-            chunk, dx = chunk + 1, dx + lanes.WIDTH
-            if chunk == chunks:
-                chunk, dx = 0, across + gaps[slot, 2]
-                corner, dz = corner + slice_stride, dz + 1
-        moments = lanes.stack((total, sum_z, sum_y, sum_x, sum_range))
-        lanes.store_sums(sums, slot * sums.shape[1], moments)
+    total = sum_z = sum_y = sum_x = zero = lanes.zeros_like(numbers)
+    sum_range = lanes.zeros_like(centre)
+    dz, dx, chunk = zero + gap[0], numbers + gap[2], 0
+    for _ in range(slices * chunks):
+        flat = dx * dx * unit_x + dz * dz * unit_z
+        index = corner + chunk * lanes.WIDTH
+        strip = stacked = zero
+        for row in range(rows):
+            offsets = lanes.load(padded, index, planes) - centre
+            u = lanes.add_squares(flat + row_terms[row], offsets)
+            weights = weight(kernel, u)
+            if kernel == GAUSSIAN:
+                weights = weights * (u < GAUSSIAN_CUTOFF**2)
+            strip = strip + weights
+            stacked = stacked + strip  # counts each row once for itself and each one below
+            sum_range = sum_range + weights * offsets
+            index += row_stride
+        total, sum_z, sum_x = total + strip, sum_z + strip * dz, sum_x + strip * dx
+        sum_y = sum_y + (strip * (gap[1] + np.float32(rows)) - stacked)
+        chunk, dx = chunk + 1, dx + lanes.WIDTH
+        if chunk == chunks:
+            chunk, dx = 0, numbers + gap[2]
+            corner, dz = corner + slice_stride, dz + 1
+    return lanes.stack((total, sum_z, sum_y, sum_x, sum_range))
+
+
+@inlined
+def _units(window: Window) -> tuple[float, float, float]:
+    """What turns a squared offset in pixels into squared bandwidths, per axis."""
+    z, y, x = window.bandwidths
+    return np.float32(1 / (z * z)), np.float32(1 / (y * y)), np.float32(1 / (x * x))
 
 
 @inlined
 def _take_steps(
-    bands: int,
-    window: Window,
-    sums: np.ndarray,
-    points: np.ndarray,
-    active: np.ndarray,
-    count: int,
-    step: int,
-    steps: np.ndarray,
-) -> int:
-    """Move each active point to its window's mean; keep in `active` those that must go on."""
-    unit_z = np.float32(window.bandwidths[0] ** -2)
-    unit_y = np.float32(window.bandwidths[1] ** -2)
-    unit_x = np.float32(window.bandwidths[2] ** -2)
-    one = np.float32(1)
-    remaining = 0
+    window: Window, sums: np.ndarray, points: np.ndarray, count: int, lengths: np.ndarray
+) -> None:
+    """Move each point to its window's mean, and note the squared step; -1 if it would drift too far."""
+    unit_z, unit_y, unit_x = _units(window)
     for slot in range(count):
-        pixel = active[slot]
-        share = one / max(sums[slot, 0], np.float32(1e-20))
-        dz, dy, dx = sums[slot, 1] * share, sums[slot, 2] * share, sums[slot, 3] * share
-        z, y, x = points[pixel, 0] + dz, points[pixel, 1] + dy, points[pixel, 2] + dx
-        if z * z * unit_z + y * y * unit_y + x * x * unit_x > np.float32(MAX_DRIFT**2):
-            continue
-        points[pixel, 0], points[pixel, 1], points[pixel, 2] = z, y, x
-        length = dz * dz * unit_z + dy * dy * unit_y + dx * dx * unit_x
-        for band in range(bands):
-            shift = sums[slot, _LAYOUT + band] * share
-            points[pixel, 3 + band] += shift
-            length += shift * shift
-        moving = length >= np.float32(window.tol**2)
-        steps[pixel] = step - 2 * step * moving
-        active[remaining] = pixel
-        remaining += moving
-    return remaining
+        share = np.float32(1) / max(sums[0, slot], np.float32(1e-20))
+        dz, dy, dx = sums[1, slot] * share, sums[2, slot] * share, sums[3, slot] * share
+        z, y, x = points[0, slot] + dz, points[1, slot] + dy, points[2, slot] + dx
+        near = z * z * unit_z + y * y * unit_y + x * x * unit_x <= np.float32(MAX_DRIFT**2)
+        sums[0, slot] = share if near else np.float32(0)
+        lengths[slot] = (
+            dz * dz * unit_z + dy * dy * unit_y + dx * dx * unit_x if near else np.float32(-1)
+        )
+    for field in range(len(points)):
+        is_band = np.float32(field >= 3)
+        for slot in range(count):
+            shift = sums[1 + field, slot] * sums[0, slot]
+            points[field, slot] += shift
+            lengths[slot] += is_band * shift * shift
 
 
 @compiled
 def _climb(
     features: Features,
     planes: tuple[int, ...],
-    columns: tuple[int, ...],
+    rows: tuple[int, ...],
     window: Window,
     start: int,
     stop: int,
-    drift: np.ndarray,
-    values: np.ndarray,
+    ends: np.ndarray,
     steps: np.ndarray,
 ) -> None:
-    """Climb from pixels `start` to `stop`, a batch in step, which hides each step's latency."""
+    """Climb from pixels `start` to `stop`. A batch moves in step, so all but the windows is vectorised across it."""
     padded, margins, (_, height, width) = features
-    flat = padded.reshape(-1)
-    bands = len(planes)
-    origins = np.empty(_BATCH, np.int64)
-    active = np.empty(_BATCH, np.uint32)
-    corners = np.empty(_BATCH, np.int64)
-    gaps = np.empty((_BATCH, 3), np.float32)
-    points = np.empty((_BATCH, 3 + bands), np.float32)  # an offset from the origin, then range
-    sums = np.empty((_BATCH, -(-(_LAYOUT + bands) // lanes.WIDTH) * lanes.WIDTH), np.float32)
+    flat, fields = padded.reshape(-1), 3 + len(planes)
+    # A point is an integer origin, and a column of an offset along z, y and x and its range values.
+    origins, points = np.empty(_BATCH, np.int64), np.empty((fields, _BATCH), np.float32)
+    pixels, corners = np.empty(_BATCH, np.uint64), np.empty(_BATCH, np.int64)
+    gaps, lengths = np.empty((3, _BATCH), np.float32), np.empty(_BATCH, np.float32)
+    going, done = np.empty(_BATCH, np.uint32), np.empty(_BATCH, np.uint32)
+    unsummed = np.zeros((lanes.WIDTH, 1 + fields, lanes.WIDTH), np.float32)
+    sums = np.empty((1 + fields, _BATCH), np.float32)
+    row_terms = np.empty(math.ceil(2 * window.radii[1]) + lanes.WIDTH, np.float32)
+    tol = np.float32(window.tol**2)
 
     z, y, x = start // (height * width), start // width % height, start % width
-    for first in range(start, stop, _BATCH):
-        size = min(_BATCH, stop - first)
-        taken = steps[first : first + size]
+    pixel = start
+    while pixel < stop:
         count = 0
-        for pixel in range(size):
-            row = (z + margins[0]) * padded.shape[2] + y + margins[1]
-            origin = origins[pixel] = row * padded.shape[3] + x + margins[2]
-            points[pixel, 0] = points[pixel, 1] = points[pixel, 2] = 0
-            for band in range(bands):
-                points[pixel, 3 + band] = flat[np.uint64(origin + planes[band])]
-            taken[pixel] = 0
-            active[count] = pixel
-            count += points[pixel, 3] < FAR / 2
-            x += 1
+        while count < _BATCH and pixel < stop:
+            origin = (
+                ((z + margins[0]) * padded.shape[2] + y + margins[1]) * padded.shape[3]
+                + x
+                + margins[2]
+            )
+            if flat[origin] < FAR / 2:
+                origins[count], pixels[count] = origin, pixel
+                count += 1
+            else:
+                steps[pixel] = 0
+                for field in range(len(ends)):
+                    ends[field, pixel] = FAR * (field >= len(ends) - len(planes))
+            pixel, x = pixel + 1, x + 1
             if x == width:
                 x, y = 0, y + 1
                 if y == height:
                     y, z = 0, z + 1
+        for field in range(fields):
+            for slot in range(count):
+                points[field, slot] = (
+                    flat[np.uint64(origins[slot] + planes[field - 3])] if field >= 3 else 0
+                )
 
-        for step in range(1, window.max_iter + 1):
-            if count == 0:
-                break
-            _place_windows(padded, window, origins, points, active, count, corners, gaps)
-            batch = (padded, planes, columns, window, points, active, count, corners, gaps, sums)
-            # A constant kernel gives each profile a loop of its own, free of branches.
-            if window.kernel == EPANECHNIKOV:
-                _sum_windows(np.int64(EPANECHNIKOV), *batch)
-            elif window.kernel == BIWEIGHT:
-                _sum_windows(np.int64(BIWEIGHT), *batch)
-            else:
-                _sum_windows(np.int64(GAUSSIAN), *batch)
-            count = _take_steps(bands, window, sums, points, active, count, step, taken)
+        step = 0
+        while count:
+            step += 1
+            _place_windows(padded, window, origins, points, count, corners, gaps)
+            for first in range(0, count, lanes.WIDTH):
+                for slot in range(np.uint64(first), np.uint64(min(first + lanes.WIDTH, count))):
+                    gap = (gaps[0, slot], gaps[1, slot], gaps[2, slot])
+                    around = (
+                        padded,
+                        planes,
+                        window,
+                        lanes.repeat(points, slot, rows),
+                        corners[slot],
+                        gap,
+                        row_terms,
+                    )
+                    # A constant kernel gives each profile a loop of its own, free of branches.
+                    if window.kernel == EPANECHNIKOV:
+                        moments = _sum_window(np.int64(EPANECHNIKOV), *around)
+                    elif window.kernel == BIWEIGHT:
+                        moments = _sum_window(np.int64(BIWEIGHT), *around)
+                    else:
+                        moments = _sum_window(np.int64(GAUSSIAN), *around)
+                    lanes.store(
+                        unsummed, (np.int64(slot) - first) * (1 + fields) * lanes.WIDTH, moments
+                    )
+                for row in range(1 + fields):
+                    totals = lanes.load_totals(
+                        unsummed, row * lanes.WIDTH, (1 + fields) * lanes.WIDTH
+                    )
+                    lanes.store(sums, row * _BATCH + first, totals)
+            _take_steps(window, sums, points, count, lengths)
 
-        for axis in range(len(drift)):
-            for pixel in range(size):
-                drift[axis, np.uint64(first + pixel)] = points[pixel, 3 - len(drift) + axis]
-        for band in range(bands):
-            for pixel in range(size):
-                values[band, np.uint64(first + pixel)] = points[pixel, 3 + band]
+            # Sorting the slots without a branch is faster than mispredicting which go on.
+            moving = finished = 0
+            for slot in range(count):
+                goes_on = (lengths[slot] >= tol) & (step < window.max_iter)
+                going[np.uint64(moving)] = done[np.uint64(finished)] = slot
+                moving, finished = moving + goes_on, finished + (not goes_on)
+            for slot in done[:finished]:
+                has_drifted = lengths[slot] < 0
+                steps[pixels[slot]] = (
+                    has_drifted - step if has_drifted or lengths[slot] >= tol else step
+                )
+                for field in range(len(ends)):
+                    ends[field, pixels[slot]] = points[np.uint64(fields - len(ends) + field), slot]
+            for slot in range(moving):
+                origins[slot], pixels[slot] = origins[going[slot]], pixels[going[slot]]
+                for field in range(fields):
+                    points[field, slot] = points[field, going[slot]]
+            count = moving

@@ -25,7 +25,14 @@ def build_kernel(bands: int, kernel: int) -> Callable[..., None]:
     end = np.float32(GAUSSIAN_CUTOFF**2 if kernel == GAUSSIAN else 1)
 
     def climb(padded: Any, sizes: Any, reals: Any, drift: Any, values: Any, steps: Any) -> None:
-        front, top, left, depth, height, width = sizes[0], sizes[1], sizes[2], sizes[3], sizes[4], sizes[5]
+        front, top, left, depth, height, width = (
+            sizes[0],
+            sizes[1],
+            sizes[2],
+            sizes[3],
+            sizes[4],
+            sizes[5],
+        )
         plane, slice_stride, row_stride, max_iter = sizes[6], sizes[7], sizes[8], sizes[9]
         radius_z, radius_y, radius_x = reals[0], reals[1], reals[2]
         unit_z, unit_y, unit_x, tol_squared = reals[3], reals[4], reals[5], reals[6]
@@ -38,7 +45,12 @@ def build_kernel(bands: int, kernel: int) -> Callable[..., None]:
         if column >= width or row >= depth * height:
             return
         pixel, pixels = row * width + column, depth * height * width
-        origin = (front + row // height) * slice_stride + (top + row % height) * row_stride + left + column
+        origin = (
+            (front + row // height) * slice_stride
+            + (top + row % height) * row_stride
+            + left
+            + column
+        )
 
         centre = cuda.local.array(bands, float32)
         offsets = cuda.local.array(bands, float32)
@@ -51,7 +63,12 @@ def build_kernel(bands: int, kernel: int) -> Callable[..., None]:
             first_z = float32(math.floor(z - radius_z)) + one
             first_y = float32(math.floor(y - radius_y)) + one
             first_x = float32(math.floor(x - radius_x)) + one
-            corner = origin + int32(first_z) * slice_stride + int32(first_y) * row_stride + int32(first_x)
+            corner = (
+                origin
+                + int32(first_z) * slice_stride
+                + int32(first_y) * row_stride
+                + int32(first_x)
+            )
             total = sum_z = sum_y = sum_x = zero
             for band in range(bands):
                 sums[band] = zero
@@ -69,7 +86,11 @@ def build_kernel(bands: int, kernel: int) -> Callable[..., None]:
                         if u < end:
                             share = weight(kernel, u)
                             total += share
-                            sum_z, sum_y, sum_x = sum_z + share * dz, sum_y + share * dy, sum_x + share * dx
+                            sum_z, sum_y, sum_x = (
+                                sum_z + share * dz,
+                                sum_y + share * dy,
+                                sum_x + share * dx,
+                            )
                             for band in range(bands):
                                 sums[band] += share * offsets[band]
                         dx += one
@@ -79,7 +100,10 @@ def build_kernel(bands: int, kernel: int) -> Callable[..., None]:
             scale = one / max(total, float32(1e-20))
             dz, dy, dx = sum_z * scale, sum_y * scale, sum_x * scale
             next_z, next_y, next_x = z + dz, y + dy, x + dx
-            if next_z * next_z * unit_z + next_y * next_y * unit_y + next_x * next_x * unit_x > float32(MAX_DRIFT**2):
+            if (
+                next_z * next_z * unit_z + next_y * next_y * unit_y + next_x * next_x * unit_x
+                > float32(MAX_DRIFT**2)
+            ):
                 break
             z, y, x = next_z, next_y, next_x
             length = dz * dz * unit_z + dy * dy * unit_y + dx * dx * unit_x
@@ -142,7 +166,9 @@ def climb_pixels(features: Features, window: Window) -> Climbs:
     bands, pixels = len(padded), math.prod(shape)
     strides = (padded[0].size, padded[0, 0].size, padded.shape[3])
     sizes = np.array([*features.margins, *shape, *strides, window.max_iter], np.int64)
-    reals = np.array([*window.radii, *(width**-2 for width in window.bandwidths), window.tol**2], np.float32)
+    reals = np.array(
+        [*window.radii, *(width**-2 for width in window.bandwidths), window.tol**2], np.float32
+    )
     result = Climbs(
         np.empty((3 if shape[0] > 1 else 2, *shape), np.float32),
         np.empty((bands, *shape), np.float32),
@@ -151,8 +177,13 @@ def climb_pixels(features: Features, window: Window) -> Climbs:
     blocks = math.ceil(shape[2] / _BLOCK[0]) * math.ceil(pixels // shape[2] / _BLOCK[1])
     with _turn, warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*Grid size")  # a small image cannot fill the GPU
-        inputs = [_buffers.upload(*item) for item in (("padded", padded), ("sizes", sizes), ("reals", reals))]
-        outputs = [_buffers.get(name, host.size, host.dtype) for name, host in result._asdict().items()]
+        inputs = [
+            _buffers.upload(*item)
+            for item in (("padded", padded), ("sizes", sizes), ("reals", reals))
+        ]
+        outputs = [
+            _buffers.get(name, host.size, host.dtype) for name, host in result._asdict().items()
+        ]
         _compiled_kernel(bands, window.kernel)[blocks, _BLOCK](*inputs, *outputs)
         for on_device, host in zip(outputs, result, strict=True):
             on_device.copy_to_host(host.reshape(-1))

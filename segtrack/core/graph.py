@@ -112,7 +112,11 @@ def measure_texture(planes: np.ndarray, steps: np.ndarray, bins: np.ndarray) -> 
             ahead, inner = line[2:], across[1:]
             for x in range(width - 2):
                 inner[x] = (ahead[x] - line[x]) * per_x
-            along_x, along_y, texture = planes[ENERGY, z, y], planes[ENERGY + 1, z, y], bins[3, z, y]
+            along_x, along_y, texture = (
+                planes[ENERGY, z, y],
+                planes[ENERGY + 1, z, y],
+                bins[3, z, y],
+            )
             for x in range(width):
                 gx, gy = across[x], (below[x] - above[x]) * per_y
                 along_x[x], along_y[x] = np.sqrt(abs(gx)), np.sqrt(abs(gy))
@@ -154,8 +158,14 @@ def sum_regions(
                 moments[label, AREA] += 1
                 inside = x > 0 and line[x - np.uint64(1)] == label
                 for band in range(bands):
-                    value = padded[band, front + z, top + y, np.uint64(left) + x] * evidence.gain[band]
-                    step = value - padded[band, front + z, top + y, np.uint64(left - 1) + x] * evidence.gain[band]
+                    value = (
+                        padded[band, front + z, top + y, np.uint64(left) + x] * evidence.gain[band]
+                    )
+                    step = (
+                        value
+                        - padded[band, front + z, top + y, np.uint64(left - 1) + x]
+                        * evidence.gain[band]
+                    )
                     moments[label, JITTER] += step * step if inside else 0
                     value -= evidence.shift[band]
                     moments[label, BANDS + 2 * band] += value
@@ -164,13 +174,17 @@ def sum_regions(
                     shade = planes[FINE + channel, z, row, column]
                     moments[label, CHANNELS + 2 * channel] += shade
                     moments[label, CHANNELS + 2 * channel + 1] += shade * shade
-                moments[label, GRAIN] += planes[ENERGY, z, row, column] + planes[ENERGY + 1, z, row, column]
+                moments[label, GRAIN] += (
+                    planes[ENERGY, z, row, column] + planes[ENERGY + 1, z, row, column]
+                )
                 middle = planes[MIDDLE, z, row, column]
                 dx = planes[MIDDLE, z, row, min(column + 1, columns - 1)] - middle
                 dy = planes[MIDDLE, z, min(row + 1, planes.shape[2] - 1), column] - middle
                 moments[label, RELIEF] += np.sqrt(np.sqrt(dx * dx + dy * dy) / evidence.steps[2])
                 for histogram in range(HISTOGRAMS):
-                    histograms[label, np.uint64(histogram * BINS) + bins[histogram, z, row, column]] += 1
+                    histograms[
+                        label, np.uint64(histogram * BINS) + bins[histogram, z, row, column]
+                    ] += 1
     return moments, histograms
 
 
@@ -210,7 +224,10 @@ def sum_borders(
                 per_step = np.float32(1) / steps[axis]
                 row, stride = y // cell, rows * columns
                 if axis == 1:
-                    row, stride = min(max((y + cell // 2) // cell, 1), rows - 1), columns * (rows > 1)
+                    row, stride = (
+                        min(max((y + cell // 2) // cell, 1), rows - 1),
+                        columns * (rows > 1),
+                    )
                 elif axis == 2:
                     stride = int(columns > 1)
                 for x in places[:crossings]:
@@ -226,14 +243,23 @@ def sum_borders(
                         older[border], newest[max(a, b)] = newest[max(a, b)], border
                     column = np.int64(x // np.uint32(cell))
                     if axis == 2:
-                        column = min(max(np.int64((x + np.uint32(cell // 2)) // np.uint32(cell)), 1), columns - 1)
+                        column = min(
+                            max(np.int64((x + np.uint32(cell // 2)) // np.uint32(cell)), 1),
+                            columns - 1,
+                        )
                     here = np.uint64((z * rows + row) * columns + column)
                     for plane in range(PLANES):
-                        flux[plane] = (flat[plane, here] - flat[plane, here - np.uint64(stride)]) * per_step
+                        flux[plane] = (
+                            flat[plane, here] - flat[plane, here - np.uint64(stride)]
+                        ) * per_step
                     grain = flat[ENERGY, here] + flat[ENERGY + 1, here]
                     borders[border, NORMAL + axis] += face if a < b else -face
-                    borders[border, LEVEL] += face * (flat[FINE, here] + flat[FINE, here - np.uint64(stride)])
-                    _add_link(borders, np.uint64(border), flux, grain, face, face if a < b else -face)
+                    borders[border, LEVEL] += face * (
+                        flat[FINE, here] + flat[FINE, here - np.uint64(stride)]
+                    )
+                    _add_link(
+                        borders, np.uint64(border), flux, grain, face, face if a < b else -face
+                    )
     return pairs[:found], borders[:found]
 
 
@@ -259,7 +285,12 @@ def _add_link(
 
 
 def summarise(
-    labels: np.ndarray, count: int, features: Features, evidence: Evidence, box: np.ndarray, threads: int | None
+    labels: np.ndarray,
+    count: int,
+    features: Features,
+    evidence: Evidence,
+    box: np.ndarray,
+    threads: int | None,
 ) -> Graph:
     """Build the graph of the pixels in `box`, which is (start, stop) for each axis."""
     labels = labels.view(np.uint32)
@@ -283,7 +314,10 @@ def contract(graph: Graph, groups: np.ndarray) -> Graph:
 def pool(parts: list[Graph], groups: list[np.ndarray], rows: int) -> Graph:
     """Add graphs into one of `rows` rows. `groups` gives the new label of each row of each part."""
     ends = [labels[part.pairs].astype(np.int64) for part, labels in zip(parts, groups, strict=True)]
-    keys = [np.where(pairs[:, 0] != pairs[:, 1], pairs.min(1) * rows + pairs.max(1), -1) for pairs in ends]
+    keys = [
+        np.where(pairs[:, 0] != pairs[:, 1], pairs.min(1) * rows + pairs.max(1), -1)
+        for pairs in ends
+    ]
     distinct = np.unique(np.concatenate([[-1], *keys]))  # row 0 gathers the borders that vanish
     moments = np.zeros((rows, parts[0].moments.shape[1]))
     histograms = np.zeros((rows, HISTOGRAMS * BINS), np.float32)

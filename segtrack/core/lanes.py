@@ -97,9 +97,19 @@ def _emit_less(builder: Any, left: Any, right: Any) -> Any:
     return builder.select(builder.fcmp_ordered("<", left, right), _constant(1), _constant(0))
 
 
+def _emit_maximum(builder: Any, left: Any, right: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", left, right), left, right)
+
+
+def maximum(left: Any, right: Any) -> Any:
+    """The greater in each lane."""
+    raise NotImplementedError("lanes exist only in compiled code")
+
+
 _define(operator.add, _emit_add)
 _define(operator.sub, lambda builder, left, right: builder.fsub(left, right, flags=_FUSE))
 _define(operator.mul, _emit_multiply)
+_define(maximum, _emit_maximum)
 _define(operator.lt, _emit_less)  # 1 or 0 in each lane
 _define(operator.truediv, lambda builder, left, right: builder.fdiv(left, right))
 
@@ -175,43 +185,48 @@ load = _loader(WIDTH)  # 16 neighbouring values
 repeat = _loader(1)  # one value, 16 times
 
 
-def _fold(builder: Any, vectors: list[Any]) -> Any:
-    """Sum up to 16 vectors at once, by halves: lane i of the result is the sum of vector i."""
-    evens, odds = list(range(0, 2 * WIDTH, 2)), list(range(1, 2 * WIDTH, 2))
-    for _ in range(WIDTH.bit_length() - 1):
-        pairs = zip(vectors[::2], [*vectors[1::2], _constant(0)], strict=False)
-        vectors = [
-            builder.fadd(_shuffle(builder, *pair, evens), _shuffle(builder, *pair, odds))
-            for pair in pairs
-        ]
-    return vectors[0]
-
-
 @intrinsic
-def store_sums(_: Any, array: Any, index: Any, lanes: Any) -> Any:
-    """Write each vector's sum from a flat index on, then zeros up to a multiple of 16 values."""
+def load_totals(_: Any, array: Any, index: Any, stride: Any) -> Any:
+    """Load 16 vectors `stride` apart, and give their sums as the lanes of one."""
+    evens, odds = list(range(0, 2 * WIDTH, 2)), list(range(1, 2 * WIDTH, 2))
 
-    def lower(context: Any, builder: Any, _: Any, values: Any) -> None:
-        vectors = _unstack(context, builder, values[2], lanes)
-        for first in range(0, lanes.depth, WIDTH):
-            place = builder.add(values[1], values[1].type(first))
+    def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        vectors = []
+        for row in range(WIDTH):
+            place = builder.add(values[1], builder.mul(values[2], values[2].type(row)))
             pointer = _address(context, builder, array, values[0], place, WIDTH)
-            sums = _fold(builder, vectors[first : first + WIDTH])
-            builder.store(sums, builder.bitcast(pointer, _VECTOR.as_pointer()), align=4)
+            vectors.append(builder.load(builder.bitcast(pointer, _VECTOR.as_pointer()), align=4))
+        while len(vectors) > 1:
+            vectors = [
+                builder.fadd(_shuffle(builder, *pair, evens), _shuffle(builder, *pair, odds))
+                for pair in zip(vectors[::2], vectors[1::2], strict=True)
+            ]
+        return cgutils.pack_array(builder, vectors)
 
-    return types.void(array, types.intp, lanes), lower
+    return Lanes(1)(array, types.intp, types.intp), lower
 
 
 @intrinsic
 def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
-    """Write one vector at a flat index."""
+    """Write the vectors one after another, from a flat index on."""
 
     def lower(context: Any, builder: Any, _: Any, values: Any) -> None:
-        pointer = _address(context, builder, array, values[0], values[1], WIDTH)
-        vector = builder.extract_value(values[2], 0)
-        builder.store(vector, builder.bitcast(pointer, _VECTOR.as_pointer()), align=4)
+        start = _address(context, builder, array, values[0], values[1], WIDTH * lanes.depth)
+        for level, vector in enumerate(_unstack(context, builder, values[2], lanes)):
+            pointer = builder.gep(start, [_INT(level * WIDTH)])
+            builder.store(vector, builder.bitcast(pointer, _VECTOR.as_pointer()), align=4)
 
     return types.void(array, types.intp, lanes), lower
+
+
+@intrinsic
+def square_root(_: Any, lanes: Any) -> Any:
+    def emit(builder: Any, vectors: list[Any]) -> list[Any]:
+        kind = ir.FunctionType(_VECTOR, [_VECTOR])
+        root = cgutils.get_or_insert_function(builder.module, kind, f"llvm.sqrt.v{WIDTH}f32")
+        return [builder.call(root, [vector]) for vector in vectors]
+
+    return _operation((lanes,), lanes.depth, emit)
 
 
 @intrinsic
@@ -241,7 +256,9 @@ def rough_log2(_: Any, lanes: Any) -> Any:
             builder.fmul(builder.sitofp(value, _VECTOR), _constant(2.0**-23))
             for value in (builder.sub(bits, ir.Constant(_INTEGERS, [127 << 23] * WIDTH)), mantissa)
         )
-        bulge = builder.fmul(builder.fmul(part, builder.fsub(_constant(1), part)), _constant(0.3466))
+        bulge = builder.fmul(
+            builder.fmul(part, builder.fsub(_constant(1), part)), _constant(0.3466)
+        )
         return [builder.fadd(line, bulge)]
 
     return _operation((lanes,), 1, emit)

@@ -137,7 +137,9 @@ def _label_joined(
             count = 0
             for pixel in range(np.uint64(first), np.uint64(min(first + len(pending), pixels))):
                 pending[np.uint64(count)] = pixel
-                repeated = ranks[0, pixel] | ranks[0, pixel - stride] | ranks[axis, pixel - np.uint64(1)]
+                repeated = (
+                    ranks[0, pixel] | ranks[0, pixel - stride] | ranks[axis, pixel - np.uint64(1)]
+                )
                 count += (ranks[axis, pixel] == _JOINED) & (repeated != _JOINED)
             for pixel in pending[:count]:
                 a, b = find_root(parents, labels[pixel]), find_root(parents, labels[pixel - stride])
@@ -150,7 +152,9 @@ def _label_joined(
         parents[run] = count if is_root else parents[parents[run]]
     sizes = np.zeros(count + 1, np.uint32)
     for pixel in range(pixels):
-        label = labels[pixel] = parents[labels[pixel]] if first_band[pixel] < FAR / 2 else np.uint32(0)
+        label = labels[pixel] = (
+            parents[labels[pixel]] if first_band[pixel] < FAR / 2 else np.uint32(0)
+        )
         sizes[label] += 1
     return labels, sizes
 

@@ -20,6 +20,7 @@ _CLEAR_DEVIATIONS = 3.0
 # Structure is a region's variance over that of its noise: 1 for white noise, with some slack.
 _NOISE_ONLY = 1.5
 _LEAST_VARIANCE = 0.25
+_WIDE_SURFACE = 5000.0
 # Flat fills: this share of each has no gradient, and the edge climbs this much of the step a pixel.
 _FLAT_SHARE, _FLAT_CONTRAST, _CRISP = 0.3, 4.0, 0.15
 # What is summed over all of a region's borders.
@@ -57,7 +58,9 @@ def describe_region(
     variance = 0.0
     for column in range(graph.BANDS, moments.shape[1], 2):
         variance += moments[label, column + 1] - moments[label, column] ** 2 / area
-    traits[label, _STRUCTURE] = variance / (moments[label, graph.JITTER] / 2 + area * _LEAST_VARIANCE / 4)
+    traits[label, _STRUCTURE] = variance / (
+        moments[label, graph.JITTER] / 2 + area * _LEAST_VARIANCE / 4
+    )
     for channel in range(3):
         mean = moments[label, graph.CHANNELS + 2 * channel] / area
         square = moments[label, graph.CHANNELS + 2 * channel + 1] / area
@@ -111,7 +114,10 @@ def describe_pair(
         a, b = borders[border, column + 1] * share, borders[border, column + 2] * share
         inputs[28 + scale] = abs(borders[border, column]) * share + f(0.1)
         inputs[31 + scale] = a * a + b * b + f(0.002)
-    a, b = borders[border, graph.FLUX + graph.ENERGY], borders[border, graph.FLUX + graph.ENERGY + 1]
+    a, b = (
+        borders[border, graph.FLUX + graph.ENERGY],
+        borders[border, graph.FLUX + graph.ENERGY + 1],
+    )
     inputs[34], inputs[35] = abs(a + b) * share + f(0.01), abs(a - b) * share + f(0.01)
     for column in range(12):
         inputs[36 + column] = borders[border, graph.SLOPE + column] * share + f(0.03)
@@ -141,7 +147,9 @@ def predict(inputs: np.ndarray, judge: Judge) -> float:
         even = even + lanes.load(judge.model, row * HIDDEN, _HIDDEN_OFFSETS) * inputs[row]
         odd = odd + lanes.load(judge.model, (row + 1) * HIDDEN, _HIDDEN_OFFSETS) * inputs[row + 1]
     hidden = even + odd
-    weighted = (0 < hidden) * hidden * lanes.load(judge.model, (INPUTS + 1) * HIDDEN, _HIDDEN_OFFSETS)
+    weighted = lanes.maximum(hidden, 0) * lanes.load(
+        judge.model, (INPUTS + 1) * HIDDEN, _HIDDEN_OFFSETS
+    )
     return lanes.total(weighted) + judge.model[INPUTS + 2, 0]
 
 
@@ -185,9 +193,14 @@ def merge_cost(
     small, large = (a, b) if traits[a, _SIZE] <= traits[b, _SIZE] else (b, a)
     describe_pair(regions.borders, border, traits, small, large, judge, inputs)
     odds = predict(inputs, judge)
-    if stand_clear(regions.moments, traits, a, b) or flat_shapes(regions.borders, border, traits, a, b):
+    if stand_clear(regions.moments, traits, a, b) or flat_shapes(
+        regions.borders, border, traits, a, b
+    ):
         return _above_zero(odds)
-    if len(judge.objects):
+    # On a ground that is two wide surfaces, the model may still part them if it is sure.
+    if len(judge.objects) and not (
+        odds > 1 and traits[small, _SIZE] > _WIDE_SURFACE and judge.objects[a] == 0
+    ):
         return -_above_zero(-odds) if judge.objects[a] == judge.objects[b] else _above_zero(odds)
     return odds
 

@@ -35,7 +35,9 @@ def _set_key(tree: np.ndarray, border: int, key: int) -> None:
 
 
 @inlined
-def _find_border(pairs: np.ndarray, first: np.ndarray, following: np.ndarray, a: int, b: int) -> int:
+def _find_border(
+    pairs: np.ndarray, first: np.ndarray, following: np.ndarray, a: int, b: int
+) -> int:
     """Walk region `a`'s list of border ends for one that faces `b`, dropping dead ends."""
     end, previous = first[a], -1
     while end >= 0:
@@ -121,7 +123,9 @@ def merge_regions(regions: Graph, judge: Judge) -> tuple[np.ndarray, np.ndarray]
             border, side, after = end >> 1, end & 1, following[end]
             other = pairs[border, 1 - side]
             if other != 0:
-                a, b = (other, kept) if perimeters[other, 0] < perimeters[kept, 0] else (kept, other)
+                a, b = (
+                    (other, kept) if perimeters[other, 0] < perimeters[kept, 0] else (kept, other)
+                )
                 twin = _find_border(pairs, first, following, a, b)
                 if twin < 0:
                     pairs[border, side] = kept

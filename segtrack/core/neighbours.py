@@ -25,7 +25,9 @@ def build_tree(points: np.ndarray, weights: np.ndarray) -> Tree:
     slots = -(-count // leaves // 8) * 8 * leaves
     order = np.arange(slots)[None]
     # Filler copies are spread through the data, so that no leaf is all filler.
-    source = np.concatenate([np.arange(count), np.linspace(0, count - 1, slots - count).astype(int)])
+    source = np.concatenate(
+        [np.arange(count), np.linspace(0, count - 1, slots - count).astype(int)]
+    )
     values = np.ascontiguousarray(points[source].T)[:, None]
     boxes = np.zeros((2 * leaves, 2, dimensions))
     while True:
@@ -47,7 +49,10 @@ def _next_leaf(boxes: np.ndarray, query: np.ndarray, reach: float, node: int) ->
     while node:
         gap = 0.0
         for axis in range(len(query)):
-            gap += max(boxes[node, 0, axis] - query[axis], query[axis] - boxes[node, 1, axis], 0.0) ** 2
+            gap += (
+                max(boxes[node, 0, axis] - query[axis], query[axis] - boxes[node, 1, axis], 0.0)
+                ** 2
+            )
         if gap > reach:
             node = _after(node)
         elif 2 * node >= len(boxes):
@@ -66,7 +71,9 @@ def _after(node: int) -> int:
 
 
 @inlined
-def _measure(points: np.ndarray, leaf: int, query: np.ndarray, start: float, squares: np.ndarray) -> None:
+def _measure(
+    points: np.ndarray, leaf: int, query: np.ndarray, start: float, squares: np.ndarray
+) -> None:
     """Fill `squares` with `start` plus each point's squared distance from the query."""
     for i in range(len(squares)):
         squares[i] = start + (points[leaf, 0, i] - query[0]) ** 2
@@ -89,7 +96,10 @@ def nearest_squares(tree: Tree, queries: np.ndarray, skipped: np.ndarray) -> np.
             while node:
                 _measure(points, node - len(points), query, 0.0, squares)
                 for i in range(len(squares)):
-                    if squares[i] < nearest[index] and rows[node - len(points), i] != skipped[index]:
+                    if (
+                        squares[i] < nearest[index]
+                        and rows[node - len(points), i] != skipped[index]
+                    ):
                         nearest[index] = squares[i]
                 node = _next_leaf(boxes, query, min(reach, nearest[index]), _after(node))
             reach *= 16
@@ -140,7 +150,11 @@ def sum_moments(
                     for b in range(dimensions):
                         total = 0.0
                         for i in range(size):
-                            total += shares[i] * (points[leaf, a, i] - query[a]) * (points[leaf, b, i] - query[b])
+                            total += (
+                                shares[i]
+                                * (points[leaf, a, i] - query[a])
+                                * (points[leaf, b, i] - query[b])
+                            )
                         spread[index, a, b] += total
             node = _next_leaf(boxes, query, limit, _after(node))
     return density, mass, pull, spread

@@ -1,6 +1,7 @@
 """Colour histograms and gradient cells of the small 8-bit RGB patches that a tracker samples."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +19,7 @@ CHANNELS = lanes.WIDTH
 SPARE = CHANNELS - 1
 _SOFTNESS = 2.0  # grey levels: gradients fainter than this are not scaled up
 _CAP = 0.5
+_ONE = (0,)  # the offsets that load a single vector
 
 
 def _make_basis() -> np.ndarray:
@@ -27,7 +29,9 @@ def _make_basis() -> np.ndarray:
     basis[:2, :DIRECTIONS] = np.cos(angles), np.sin(angles)
     basis[2, :DIRECTIONS] = -math.cos(math.tau / DIRECTIONS)
     basis[:3] /= 1 + basis[2, 0]
-    basis[3:6, DIRECTIONS:SPARE] = np.array([[1 / 3, 1, -0.5], [1 / 3, 0, 1], [1 / 3, -1, -0.5]]) / 255
+    basis[3:6, DIRECTIONS:SPARE] = (
+        np.array([[1 / 3, 1, -0.5], [1 / 3, 0, 1], [1 / 3, -1, -0.5]]) / 255
+    )
     basis[6, :DIRECTIONS] = 1
     return basis
 
@@ -84,7 +88,9 @@ def add_histograms(
 
 
 @compiled
-def likelihood_cells(bins: np.ndarray, target: np.ndarray, surround: np.ndarray, cell: int) -> np.ndarray:
+def likelihood_cells(
+    bins: np.ndarray, target: np.ndarray, surround: np.ndarray, cell: int
+) -> np.ndarray:
     """The mean, over each cell, of the chance that a pixel's colour is the target's."""
     rows, columns = bins.shape[0] // cell, bins.shape[1] // cell
     cells = np.empty((rows, columns), np.float32)
@@ -143,83 +149,113 @@ def shift_histogram(
 @inlined
 def _strongest_gradients(planes: np.ndarray, y: int, gradients: np.ndarray) -> None:
     """Fill a row's gx, gy and length, from the colour channel that changes most at each pixel."""
-    gx, gy, length = gradients[0], gradients[1], gradients[2]
-    for x in range(len(gx)):
-        length[x] = 0
-    for channel in range(3):
-        line, ahead = planes[channel, y + 1], planes[channel, y + 1, 2:]
-        above, below = planes[channel, y, 1:], planes[channel, y + 2, 1:]
-        for x in range(len(gx)):
-            dx, dy = ahead[x] - line[x], below[x] - above[x]
-            square = dx * dx + dy * dy
-            stronger = square >= length[x]
-            gx[x], gy[x] = (dx if stronger else gx[x]), (dy if stronger else gy[x])
-            length[x] = max(square, length[x])
-    for x in range(len(gx)):
-        length[x] = np.sqrt(length[x])
+    _, height, span = planes.shape
+    for x in range(0, span - 2 - lanes.WIDTH, lanes.WIDTH):
+        gx = gy = square = lanes.zeros_like(lanes.lane_numbers())
+        for channel in range(3):
+            index = (channel * height + y + 1) * span + x + 1
+            dx = lanes.load(planes, index + 1, _ONE) - lanes.load(planes, index - 1, _ONE)
+            dy = lanes.load(planes, index + span, _ONE) - lanes.load(planes, index - span, _ONE)
+            own = dx * dx + dy * dy
+            stronger = square < own
+            gx, gy, square = (
+                gx + stronger * (dx - gx),
+                gy + stronger * (dy - gy),
+                lanes.maximum(own, square),
+            )
+        for row, values in enumerate((gx, gy, lanes.square_root(square))):
+            lanes.store(gradients, row * span + x, values)
+
+
+@inlined
+def _spread_pixels(planes: np.ndarray, gradients: np.ndarray, sums: np.ndarray) -> None:
+    """Add each pixel's channels to its four nearest cells; `sums` has a border of one cell."""
+    height = planes.shape[1]
+    columns, stride = sums.shape[1] - 2, sums.shape[1] * CHANNELS
+    on_x, on_y, on_length = _basis(0), _basis(1), _basis(2)
+    on_r, on_g, on_b = _basis(3), _basis(4), _basis(5)
+    floor = _basis(6) - 1  # gradients are cut off at 0; no colour channel reaches -1
+    for y in range(height - 2):
+        _strongest_gradients(planes, y, gradients)
+        index = (y + CELL // 2) // CELL * stride
+        lower = np.float32(((y + CELL // 2) % CELL + 0.5) / CELL)
+        before = here = zero = lanes.zeros_like(on_x)
+        for column in range(columns + 2):
+            after = zero
+            for part in range(CELL if column < columns else 0):
+                x = column * CELL + part
+                value = (
+                    on_x * gradients[0, x] + on_y * gradients[1, x] + on_length * gradients[2, x]
+                )
+                colour = (
+                    on_r * planes[0, y + 1, x + 1]
+                    + on_g * planes[1, y + 1, x + 1]
+                    + on_b * planes[2, y + 1, x + 1]
+                )
+                value = lanes.maximum(value + colour, floor)
+                away = (part + 0.5) / CELL - 0.5
+                here = here + value * (1 - abs(away))
+                if away < 0:
+                    before = before + value * -away
+                else:
+                    after = after + value * away
+            lanes.store(sums, index, lanes.load(sums, index, _ONE) + before * (1 - lower))
+            lanes.store(
+                sums, index + stride, lanes.load(sums, index + stride, _ONE) + before * lower
+            )
+            before, here, index = here, after, index + CHANNELS
+
+
+@inlined
+def _basis(row: int) -> Any:
+    return lanes.load(_BASIS, row * CHANNELS, _ONE)
 
 
 @compiled
 def gradient_cells(patch: np.ndarray) -> np.ndarray:
-    """Return (rows, columns, CHANNELS): each pixel is shared among its four nearest cells.
+    """Return (rows, columns, CHANNELS) for a patch whose sides are multiples of CELL.
 
     Gradients are divided by their local strength and capped, so lighting matters little.
     """
     height, width, _ = patch.shape
     rows, columns = height // CELL, width // CELL
-    planes = np.empty((3, height + 2, width + 2), np.float32)
+    planes = np.zeros((3, height + 2, width + 2 + lanes.WIDTH), np.float32)
+    source = patch.reshape(height, -1)
     for y in range(height + 2):
-        source = patch[min(max(y - 1, 0), height - 1)].reshape(-1)
-        red, green, blue = planes[0, y, 1:], planes[1, y, 1:], planes[2, y, 1:]
-        for x in range(width):
-            red[x], green[x], blue[x] = source[3 * x], source[3 * x + 1], source[3 * x + 2]
+        line = np.uint64(min(max(y - 1, 0), height - 1))
         for channel in range(3):
-            planes[channel, y, 0] = planes[channel, y, 1]
-            planes[channel, y, width + 1] = planes[channel, y, width]
-
-    basis, one = _BASIS, (0,)
-    on_x, on_y, on_length = lanes.load(basis, 0, one), lanes.load(basis, 16, one), lanes.load(basis, 32, one)
-    on_r, on_g, on_b = lanes.load(basis, 48, one), lanes.load(basis, 64, one), lanes.load(basis, 80, one)
-    is_gradient = lanes.load(basis, 96, one)
+            for x in range(width):
+                planes[channel, y, x + 1] = source[line, 3 * x + channel]
+            planes[channel, y, 0], planes[channel, y, width + 1] = (
+                planes[channel, y, 1],
+                planes[channel, y, width],
+            )
     sums = np.zeros((rows + 2, columns + 2, CHANNELS), np.float32)
-    gradients = np.empty((3, width), np.float32)
-    stride = (columns + 2) * CHANNELS
-    for y in range(height):
-        _strongest_gradients(planes, y, gradients)
-        place = (y + CELL // 2) // CELL * stride
-        lower = np.float32(((y + CELL // 2) % CELL + 0.5) / CELL)
-        carried = lanes.zeros_like(on_x)
-        for column in range(columns + 1):
-            here, beyond = carried, lanes.zeros_like(on_x)
-            for part in range(CELL):
-                x = np.uint64(min(max(column * CELL - CELL // 2 + part, 0), width - 1))
-                edge = on_x * gradients[0, x] + on_y * gradients[1, x] + on_length * gradients[2, x]
-                x += np.uint64(1)
-                value = (0 < edge) * edge + on_r * planes[0, y + 1, x] + on_g * planes[1, y + 1, x] + on_b * planes[2, y + 1, x]
-                share = (part + 0.5) / CELL
-                here, beyond = here + value * (1 - share), beyond + value * share
-            carried, index = beyond, place + column * CHANNELS
-            lanes.store(sums, index, lanes.load(sums, index, one) + here * (1 - lower))
-            lanes.store(sums, index + stride, lanes.load(sums, index + stride, one) + here * lower)
+    _spread_pixels(planes, np.empty((3, planes.shape[2]), np.float32), sums)
 
-    energy = np.empty((rows, columns), np.float32)
-    for row in range(rows):
-        for column in range(columns):
-            value = lanes.load(sums, (row + 1) * stride + (column + 1) * CHANNELS, one) * is_gradient
-            energy[row, column] = lanes.total(value * value)
+    is_gradient, stride = _basis(6), columns + 2
+    energy = np.empty(sums.size // CHANNELS, np.float32)
+    for cell in range(len(energy)):
+        value = lanes.load(sums, cell * CHANNELS, _ONE) * is_gradient
+        energy[cell] = lanes.total(value * value)
+    gains = np.empty(len(energy), np.float32)
+    for cell in range(len(energy) - 2 * stride - 2):
+        local = np.float32((_SOFTNESS * CELL**2) ** 2)
+        for dy in range(3):
+            for dx in range(3):
+                local += energy[np.uint64(cell + dy * stride + dx)] * np.float32(
+                    (1 + dx % 2) * (1 + dy % 2) / 16
+                )
+        gains[cell] = np.float32(1) / np.sqrt(local)
     cells = np.empty((rows, columns, CHANNELS), np.float32)
     for row in range(rows):
         for column in range(columns):
-            local = np.float32(0)
-            for dy in range(-1, 2):
-                for dx in range(-1, 2):
-                    near = energy[np.uint64(min(max(row + dy, 0), rows - 1)), np.uint64(min(max(column + dx, 0), columns - 1))]
-                    local += near * np.float32((2 - abs(dx)) * (2 - abs(dy)) / 16)
-            gain = np.float32(1) / np.sqrt(local + np.float32((_SOFTNESS * CELL**2) ** 2))
-            value = lanes.load(sums, (row + 1) * stride + (column + 1) * CHANNELS, one)
-            excess = value * is_gradient * gain - _CAP
-            value = value * (is_gradient * gain + (1 - is_gradient) * CELL**-2.0) - (0 < excess) * excess
-            lanes.store(cells, (row * columns + column) * CHANNELS, value)
+            value = lanes.load(sums, ((row + 1) * stride + column + 1) * CHANNELS, _ONE)
+            value = value * (
+                is_gradient * gains[row * stride + column] + (1 - is_gradient) * CELL**-2.0
+            )
+            excess = lanes.maximum(value - _CAP, 0) * is_gradient
+            lanes.store(cells, (row * columns + column) * CHANNELS, value - excess)
     return cells
 
 
@@ -238,14 +274,18 @@ def correlate(spectrum: np.ndarray, filters: np.ndarray) -> np.ndarray:
 
 
 @compiled_sums
-def blend_spectrum(spectrum: np.ndarray, rate: float, mean: np.ndarray, variance: np.ndarray) -> None:
+def blend_spectrum(
+    spectrum: np.ndarray, rate: float, mean: np.ndarray, variance: np.ndarray
+) -> None:
     """Move a running mean and variance toward a new sample."""
     sample, average, spread = spectrum.reshape(-1), mean.reshape(-1), variance.reshape(-1)
     share = np.float32(rate)
     for i in range(len(sample)):
         change = sample[i] - average[i]
         average[i] += np.complex64(complex(share * change.real, share * change.imag))
-        spread[i] = (np.float32(1) - share) * (spread[i] + share * (change.real**2 + change.imag**2))
+        spread[i] = (np.float32(1) - share) * (
+            spread[i] + share * (change.real**2 + change.imag**2)
+        )
 
 
 @compiled_sums
@@ -286,13 +326,12 @@ def solve_filter(
 @compiled_sums
 def centre_cells(cells: np.ndarray, taper: np.ndarray) -> float:
     """In place, take each channel's mean away and multiply by `taper`. Returns the norm."""
-    one = (0,)
-    mean = lanes.zeros_like(lanes.load(cells, 0, one))
+    mean = lanes.zeros_like(lanes.load(cells, 0, _ONE))
     energy = mean
     for index in range(0, cells.size, CHANNELS):
-        mean = mean + lanes.load(cells, index, one) * (CHANNELS / cells.size)
+        mean = mean + lanes.load(cells, index, _ONE) * (CHANNELS / cells.size)
     for index in range(0, cells.size, CHANNELS):
-        value = (lanes.load(cells, index, one) - mean) * lanes.load(taper, index, one)
+        value = (lanes.load(cells, index, _ONE) - mean) * lanes.load(taper, index, _ONE)
         lanes.store(cells, index, value)
         energy = energy + value * value
     return np.sqrt(lanes.total(energy))

@@ -4,9 +4,10 @@ Numba's own `parallel=True` aborts under concurrent callers or after a fork; pla
 """
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -26,8 +27,23 @@ def map_threads(
     threads = min(threads or usable_cores(), len(items))
     if threads <= 1:
         return [work(item) for item in items]
-    with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(work, items))
+    # The caller works too, and all draw from one counter: cheaper than a future for each item.
+    results: list[Any] = [None] * len(items)
+    numbers = iter(range(len(items)))
+
+    def drain() -> None:
+        try:
+            for number in numbers:
+                results[number] = work(items[number])
+        finally:
+            deque(numbers, maxlen=0)  # after an error, leave nothing for the others
+
+    with ThreadPoolExecutor(threads - 1) as pool:
+        helpers = [pool.submit(drain) for _ in range(threads - 1)]
+        drain()
+    for helper in helpers:
+        helper.result()
+    return results
 
 
 def blocks(count: int, size: int) -> list[slice]:

@@ -85,7 +85,11 @@ def _climb_ladder(points: np.ndarray, weights: np.ndarray, threads: int | None) 
         heights = samples.moments(ends, 0).density
         rows, _ = group_modes(ends, heights, 0.5)
         modes = ends[rows] * width
-        ladder.append(_Rung(width, modes, int((_evidence(samples, ends[rows], heights[rows]) > threshold).sum())))
+        ladder.append(
+            _Rung(
+                width, modes, int((_evidence(samples, ends[rows], heights[rows]) > threshold).sum())
+            )
+        )
         width *= _RUNG if ladder[-1].significant > 1 or len(ladder) < 30 else 1.5
     return ladder
 
@@ -99,7 +103,9 @@ def _evidence(samples: Samples, modes: np.ndarray, heights: np.ndarray) -> np.nd
     rivals = np.argsort(distances[1:], axis=1)[:, :_RIVALS]
     rivals = np.where(np.take_along_axis(distances[1:], rivals, 1) < np.inf, rivals, 0)
     ways = modes[1:, None, None] * (1 - _WAY) + modes[rivals][:, :, None] * _WAY
-    along = samples.moments(ways.reshape(-1, modes.shape[1]), 0, reach=25).density.reshape(ways.shape[:3])
+    along = samples.moments(ways.reshape(-1, modes.shape[1]), 0, reach=25).density.reshape(
+        ways.shape[:3]
+    )
     lower = np.arange(len(ways))
     best = along.min(2).argmax(1) if len(ways) else lower
     dips = along[lower, best].argmin(1) if len(ways) else lower

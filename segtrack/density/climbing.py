@@ -33,7 +33,7 @@ def cell_numbers(points: np.ndarray, cell: float) -> tuple[np.ndarray, np.ndarra
     # Cells are hashed, since no array could hold a grid in many dimensions.
     mixers = np.random.default_rng(0).integers(2**63, size=points.shape[1], dtype=np.uint64) | 1
     bits = (corners + 0.0).view(np.uint64)
-    keys = ((bits ^ (bits >> 32)) * mixers)
+    keys = (bits ^ (bits >> 32)) * mixers
     order = np.argsort(keys := (keys ^ (keys >> 29)) @ mixers)
     starts = np.concatenate([[True], np.diff(keys[order]) != 0])
     numbers = np.empty(len(points), np.int64)
@@ -41,7 +41,9 @@ def cell_numbers(points: np.ndarray, cell: float) -> tuple[np.ndarray, np.ndarra
     return order[starts], numbers
 
 
-def pool(points: np.ndarray, weights: np.ndarray, cell: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def pool(
+    points: np.ndarray, weights: np.ndarray, cell: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return each cell's centroid and weight, and each point's cell."""
     _, numbers = cell_numbers(points, cell)
     totals = np.bincount(numbers, weights)
@@ -50,7 +52,12 @@ def pool(points: np.ndarray, weights: np.ndarray, cell: float) -> tuple[np.ndarr
 
 
 def climb(
-    samples: Samples, starts: np.ndarray, tol: float, max_iter: int, cell: float = 0.0, reach: float = GAUSSIAN_END
+    samples: Samples,
+    starts: np.ndarray,
+    tol: float,
+    max_iter: int,
+    cell: float = 0.0,
+    reach: float = GAUSSIAN_END,
 ) -> Ends:
     """Iterate equation 6 from each start. Paths that meet in a `cell` go on as one."""
     points = np.array(starts)
@@ -101,7 +108,9 @@ class Climber:
             if self._level >= _POOLED_FROM:
                 starts, _, numbers = pool(starts, np.ones(len(starts)), self._cell)
             tol = max(self.tol, _ROUGH_TOL)
-            starts, ends, steps = climb(self._rough, starts, tol, self.max_iter, self._cell, _ROUGH_REACH)
+            starts, ends, steps = climb(
+                self._rough, starts, tol, self.max_iter, self._cell, _ROUGH_REACH
+            )
             numbers = ends[numbers]
         cell = _CELLS[min(self._level, 1)]
         points, ends, more = climb(self.samples, starts, self.tol, self.max_iter - steps, cell)
@@ -117,7 +126,9 @@ def _mean_neighbours(samples: Samples) -> float:
     return float((squares < reach).mean()) * len(samples.points)
 
 
-def group_modes(ends: np.ndarray, heights: np.ndarray, radius: float) -> tuple[np.ndarray, np.ndarray]:
+def group_modes(
+    ends: np.ndarray, heights: np.ndarray, radius: float
+) -> tuple[np.ndarray, np.ndarray]:
     """Let each end join the highest one within `radius`. Return the modes' rows, and each end's mode."""
     from scipy.spatial import KDTree
 

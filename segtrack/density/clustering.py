@@ -9,7 +9,13 @@ from numpy.typing import ArrayLike
 from segtrack import defaults
 from segtrack.core.profiles import KERNELS
 from segtrack.density.climbing import MODE_RADIUS, Climber, Ends, climb, group_modes
-from segtrack.density.convergence import SADDLE, Convergence, Findings, examine, sufficient_conditions
+from segtrack.density.convergence import (
+    SADDLE,
+    Convergence,
+    Findings,
+    examine,
+    sufficient_conditions,
+)
 from segtrack.density.estimate import evaluate, radius_per_sigma
 from segtrack.density.samples import Whitening, as_matrix, as_points, as_weights, make_samples
 from segtrack.errors import require_choice, require_count, require_positive
@@ -125,8 +131,15 @@ def mean_shift(
         *sufficient_conditions(samples, whitening),
     )
     result = Clustering(
-        np.zeros(len(data), np.int64), modes[order], convergence, whitening.matrix,
-        _whitening=whitening, _climber=climber, _escape=escape, _ends=ends, _end_labels=end_labels,
+        np.zeros(len(data), np.int64),
+        modes[order],
+        convergence,
+        whitening.matrix,
+        _whitening=whitening,
+        _climber=climber,
+        _escape=escape,
+        _ends=ends,
+        _end_labels=end_labels,
     )
     result.labels[shares > 0] = end_labels[numbers]
     if not shares.all():
@@ -143,7 +156,9 @@ def _settle(climber: Climber, starts: np.ndarray, escape: bool) -> tuple[Ends, F
         stuck = found.verdicts == SADDLE
         if not stuck.any():
             break
-        further, which, _ = climb(samples, ends[stuck] + found.escapes[stuck], tol, climber.max_iter)
+        further, which, _ = climb(
+            samples, ends[stuck] + found.escapes[stuck], tol, climber.max_iter
+        )
         ends[stuck] = further[which]
         found = examine(samples, ends, tol)
     return Ends(ends, numbers, steps), found

@@ -61,7 +61,9 @@ def examine(samples: Samples, points: np.ndarray, tol: float) -> Findings:
     rates, escapes = values[:, -1], vectors[:, :, -1]
     # An eigenvector's sign is arbitrary: keep to the side that the point is on, or a fixed one.
     generic = np.broadcast_to(0.7 ** np.arange(points.shape[1]), points.shape)
-    escapes = escapes * np.where((escapes * (sums.shift + 1e-13 * generic)).sum(1) < 0, -1, 1)[:, None]
+    escapes = (
+        escapes * np.where((escapes * (sums.shift + 1e-13 * generic)).sum(1) < 0, -1, 1)[:, None]
+    )
     is_saddle = rates > 1 + _FLAT
     if samples.kernel == EPANECHNIKOV:
         # Its Jacobian is 0, but it stalls with a sample on the window's very edge.
@@ -78,7 +80,9 @@ def examine(samples: Samples, points: np.ndarray, tol: float) -> Findings:
     return Findings(sums.density, verdicts, rates, distances, escapes)
 
 
-def sufficient_conditions(samples: Samples, whitening: Whitening) -> tuple[bool | None, bool | None]:
+def sufficient_conditions(
+    samples: Samples, whitening: Whitening
+) -> tuple[bool | None, bool | None]:
     """Lemmas 9 and 10, about the better of two centres, as the paper's closing remark allows."""
     if samples.kernel != GAUSSIAN:
         return None, None

@@ -8,7 +8,14 @@ from numpy.typing import ArrayLike
 
 from segtrack import defaults
 from segtrack.core.profiles import BIWEIGHT, GAUSSIAN, KERNELS
-from segtrack.density.samples import Samples, Whitening, as_matrix, as_points, as_weights, make_samples
+from segtrack.density.samples import (
+    Samples,
+    Whitening,
+    as_matrix,
+    as_points,
+    as_weights,
+    make_samples,
+)
 from segtrack.errors import DataError, require_choice, require_count
 
 RULES = ("scott", "silverman")
@@ -79,7 +86,11 @@ def _log_volume(kernel: int, dimensions: int) -> float:
     if kernel == GAUSSIAN:
         return dimensions / 2 * math.log(math.tau)
     power = 2 if kernel == BIWEIGHT else 1
-    return dimensions / 2 * math.log(math.pi) + math.lgamma(power + 1) - math.lgamma(dimensions / 2 + power + 1)
+    return (
+        dimensions / 2 * math.log(math.pi)
+        + math.lgamma(power + 1)
+        - math.lgamma(dimensions / 2 + power + 1)
+    )
 
 
 def radius_per_sigma(kernel: int, dimensions: int) -> float:
@@ -91,9 +102,18 @@ def _rule_of_thumb(points: np.ndarray, weights: np.ndarray, rule: str, kernel: i
     require_choice("bandwidth", rule, RULES)
     dimensions = points.shape[1]
     count = weights.sum() ** 2 / (weights**2).sum()
-    factor = (count * ((dimensions + 2) / 4 if rule == "silverman" else 1)) ** (-1 / (dimensions + 4))
-    covariance = np.atleast_2d(np.cov(points.T, aweights=weights)) if count > 1 else np.zeros((1, 1))
+    factor = (count * ((dimensions + 2) / 4 if rule == "silverman" else 1)) ** (
+        -1 / (dimensions + 4)
+    )
+    covariance = (
+        np.atleast_2d(np.cov(points.T, aweights=weights)) if count > 1 else np.zeros((1, 1))
+    )
     deviations = np.sqrt(covariance.diagonal())
-    if not deviations.all() or np.linalg.eigvalsh(covariance / np.outer(deviations, deviations))[0] < 1e-12:
-        raise DataError("the points do not vary in every direction, so no rule applies: give a bandwidth")
+    if (
+        not deviations.all()
+        or np.linalg.eigvalsh(covariance / np.outer(deviations, deviations))[0] < 1e-12
+    ):
+        raise DataError(
+            "the points do not vary in every direction, so no rule applies: give a bandwidth"
+        )
     return covariance * (factor * radius_per_sigma(kernel, dimensions)) ** 2

@@ -70,7 +70,9 @@ def regress(
     whitening = Whitening(as_matrix(bandwidth, inputs.shape[1]), inputs)
     fit = _fit(whitening.apply(inputs), values, whitening.apply(queries), None, True, threads)
     gradient, shift = fit.slope @ whitening.inverse, fit.shift @ whitening.root.T
-    return Regression(fit.fitted, fit.bias, fit.fitted - fit.bias, gradient, shift, whitening.matrix)
+    return Regression(
+        fit.fitted, fit.bias, fit.fitted - fit.bias, gradient, shift, whitening.matrix
+    )
 
 
 class _Fit(NamedTuple):
@@ -134,7 +136,9 @@ def _solve(sums: np.ndarray, dimensions: int) -> np.ndarray:
     # Where the points cannot tell a curve from a line, a faint ridge picks the line.
     ridge = np.where(np.arange(gram.shape[1]) < dimensions, 1e-14, 1e-9)
     size = np.einsum("qii->qi", sums[:, 1:, 1:-1]) + 1e-6
-    return np.linalg.solve(gram + (ridge * size)[..., None] * np.eye(len(ridge)), centred[..., -1:])[..., 0]
+    return np.linalg.solve(
+        gram + (ridge * size)[..., None] * np.eye(len(ridge)), centred[..., -1:]
+    )[..., 0]
 
 
 def cross_validate(

@@ -28,11 +28,15 @@ def as_points(name: str, values: Any, dimensions: int | None = None) -> np.ndarr
     if points.ndim == 1:
         points = points[:, None] if dimensions in (None, 1) else points[None]
     if points.ndim != 2 or points.shape[1] != (dimensions or points.shape[1] or 1):
-        raise DataError(f"{name} must have shape (count, {dimensions or 'dimensions'}), not {np.shape(values)}")
+        raise DataError(
+            f"{name} must have shape (count, {dimensions or 'dimensions'}), not {np.shape(values)}"
+        )
     if dimensions is None and not len(points):
         raise DataError(f"{name} is empty")
     if points.shape[1] > defaults.MAX_DIMENSIONS:
-        raise DataError(f"{name} has {points.shape[1]} dimensions, past the limit of {defaults.MAX_DIMENSIONS}")
+        raise DataError(
+            f"{name} has {points.shape[1]} dimensions, past the limit of {defaults.MAX_DIMENSIONS}"
+        )
     for row in np.flatnonzero(~(np.abs(points) < _WIDEST).all(1))[:1]:
         raise DataError(f"{name} row {row} is NaN, infinite or past {_WIDEST:g}: drop or fix it")
     return points
@@ -116,16 +120,31 @@ class Samples:
     def nearest(self, queries: np.ndarray, skipped: np.ndarray | None = None) -> np.ndarray:
         """The squared distance to the nearest sample."""
         rows, tree = np.full(len(queries), -1) if skipped is None else skipped, self.tree
-        return self.in_blocks(lambda part: (neighbours.nearest_squares(tree, queries[part], rows[part]),), len(queries))[0]
+        return self.in_blocks(
+            lambda part: (neighbours.nearest_squares(tree, queries[part], rows[part]),),
+            len(queries),
+        )[0]
 
     def moments(
-        self, queries: np.ndarray, order: int, discounts: np.ndarray | float = 0.0, reach: float = GAUSSIAN_END
+        self,
+        queries: np.ndarray,
+        order: int,
+        discounts: np.ndarray | float = 0.0,
+        reach: float = GAUSSIAN_END,
     ) -> Moments:
         tree, queries = self.tree, np.ascontiguousarray(queries)
-        less, limit = np.zeros(len(queries)) + discounts, float(reach if self.kernel == GAUSSIAN else 1)
-        return Moments(*self.in_blocks(
-            lambda part: neighbours.sum_moments(tree, self.kernel, queries[part], less[part], limit, order), len(queries)
-        ))
+        less, limit = (
+            np.zeros(len(queries)) + discounts,
+            float(reach if self.kernel == GAUSSIAN else 1),
+        )
+        return Moments(
+            *self.in_blocks(
+                lambda part: neighbours.sum_moments(
+                    tree, self.kernel, queries[part], less[part], limit, order
+                ),
+                len(queries),
+            )
+        )
 
     def in_blocks(self, work: Any, count: int) -> list[np.ndarray]:
         size = math.ceil(min(_QUERIES_PER_TASK, 4e6 / len(self.points) + 1))

@@ -23,7 +23,9 @@ def _plain(text: str) -> str:
     return text.replace("$", r"\$")
 
 
-def plot_tracks(tracks: Mapping[int, tuple[str, np.ndarray]], backdrop: np.ndarray, box: Sequence[float]) -> Figure:
+def plot_tracks(
+    tracks: Mapping[int, tuple[str, np.ndarray]], backdrop: np.ndarray, box: Sequence[float]
+) -> Figure:
     """`tracks` maps an id to a label and rows of time, x, y, score and whether it was tracked."""
     figure, (paths, scores) = _figure(2)
     paths.imshow(backdrop, extent=(box[0], box[0] + box[2], box[1] + box[3], box[1]), alpha=0.5)
@@ -55,7 +57,9 @@ def plot_clusters(
     stride, flat = -(-len(points) // _MOST_POINTS), points.shape[1] == 1
     points, labels = points[::stride], labels[::stride]
     heights = labels if flat else points[:, 1]
-    panels[0].scatter(points[:, 0], heights, s=7, c=colormaps["tab20"](labels * 7 % 20), linewidths=0)
+    panels[0].scatter(
+        points[:, 0], heights, s=7, c=colormaps["tab20"](labels * 7 % 20), linewidths=0
+    )
     panels[0].plot(modes[:, 0], np.arange(len(modes)) if flat else modes[:, 1], "k+", markersize=9)
     panels[0].set(xlabel=_plain(names[0]), ylabel="cluster" if flat else _plain(names[1]))
     panels[0].set_title(f"{len(modes)} clusters")

@@ -32,7 +32,9 @@ def to_rgb(image: np.ndarray, limits: tuple[float, float] | None = None) -> np.n
     if image.dtype != np.uint8 or (low, high) != (0, 255):
         with np.errstate(over="ignore", invalid="ignore"):
             scaled = np.subtract(image, low, dtype=np.result_type(image.dtype, np.float32))
-            image = (np.nan_to_num(scaled * (255 / (high - low))).clip(0, 255) + 0.5).astype(np.uint8)
+            image = (np.nan_to_num(scaled * (255 / (high - low))).clip(0, 255) + 0.5).astype(
+                np.uint8
+            )
     return np.array(image) if image.shape[2] == 3 else image.repeat(3, axis=2)
 
 

@@ -48,7 +48,9 @@ class TargetPainter:
         _caption(picture, label, round(x), round(y), colour)
 
 
-def draw_outline(picture: np.ndarray, number: int, window: tuple[slice, slice], pixels: np.ndarray) -> None:
+def draw_outline(
+    picture: np.ndarray, number: int, window: tuple[slice, slice], pixels: np.ndarray
+) -> None:
     if pixels.size:
         part, colour = picture[window], colour_of(number)
         part[pixels] = 0.65 * part[pixels] + 0.35 * np.array(colour)
@@ -68,7 +70,9 @@ def _dashes(corners: np.ndarray, width: int) -> list[np.ndarray]:
     return dashes
 
 
-def _lines(picture: np.ndarray, lines: list[np.ndarray], colour: tuple[int, ...], width: int) -> None:
+def _lines(
+    picture: np.ndarray, lines: list[np.ndarray], colour: tuple[int, ...], width: int
+) -> None:
     points = [np.rint((line.clip(-1e6, 1e6) - 0.5) * 2**_SHIFT).astype(np.int32) for line in lines]
     cv2.polylines(picture, points, False, colour, width, cv2.LINE_AA, _SHIFT)
 

@@ -23,7 +23,9 @@ def read_boxes(path: Path) -> list[Prompt]:
     table = read_table(path)
     boxes = table.numbers(_BOX)
     frames = table.numbers(["frame"])[:, 0].tolist() if table.has("frame") else [None] * len(boxes)
-    names = list(map(from_text_cell, table.text("name"))) if table.has("name") else [""] * len(boxes)
+    names = (
+        list(map(from_text_cell, table.text("name"))) if table.has("name") else [""] * len(boxes)
+    )
     prompts: dict[object, Prompt] = {}
     for row, name, frame, box in zip(table.row_numbers, names, frames, boxes.tolist(), strict=True):
         if frame is not None and (frame < 0 or frame % 1):

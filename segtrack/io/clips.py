@@ -61,7 +61,11 @@ def open_clip(path: Path, *, stacks_are_clips: bool, bands: Sequence[int] | None
         return clip
     picture = read_image(path, bands)
     data = picture.data
-    if stacks_are_clips and picture.tags.channel_axis == "auto" and (data.ndim == 4 or data.shape[2:] > (4,)):
+    if (
+        stacks_are_clips
+        and picture.tags.channel_axis == "auto"
+        and (data.ndim == 4 or data.shape[2:] > (4,))
+    ):
         return Clip(lambda: enumerate(partial(np.array, item) for item in data), Tags(), len(data))
     return Clip(lambda: iter([(0.0, lambda: data)]), picture.tags, 1, is_still=True)
 

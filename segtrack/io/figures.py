@@ -9,5 +9,7 @@ PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 
 def write_figure(path: Path, figure: Any) -> None:
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # a name in a script that the font lacks
+        warnings.filterwarnings(
+            "ignore", "Glyph .* missing"
+        )  # a name in a script that the font lacks
         figure.savefig(path)

@@ -75,7 +75,9 @@ def write_mask(path: Path, name: Path, ids: np.ndarray) -> None:
     _encode(path, name, ids.astype(np.uint8 if ids.max() < 256 else np.uint16))
 
 
-def write_picture(path: Path, name: Path, image: Any, tags: Tags, nodata: int | None = None) -> None:
+def write_picture(
+    path: Path, name: Path, image: Any, tags: Tags, nodata: int | None = None
+) -> None:
     """Write an image whose bands are last. TIFF and NumPy keep its values; others show them."""
     suffix = path.suffix.lower()
     if suffix in (".tif", ".tiff", ".npy"):
@@ -138,7 +140,9 @@ def _write_exact(path: Path, array: Any, tags: Tags, nodata: int | None) -> None
         options |= {"extratags": place_tags(tags.place, nodata), "metadata": None}
     elif tags.spacing:
         names = "ZYX"[-len(tags.spacing) :]
-        sizes = {f"PhysicalSize{axis}": step for axis, step in zip(names, tags.spacing, strict=True)}
+        sizes = {
+            f"PhysicalSize{axis}": step for axis, step in zip(names, tags.spacing, strict=True)
+        }
         options |= {"ome": True, "metadata": {"axes": names + "S" * has_bands, **sizes}}
     is_rgb = tags.color == "rgb" and has_bands
     tifffile.imwrite(

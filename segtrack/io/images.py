@@ -101,4 +101,6 @@ def _select_bands(path: Path, picture: Picture, bands: Sequence[int]) -> Picture
 
 def check_bands(path: Path, bands: Sequence[int], count: int) -> None:
     if not bands or not all(1 <= band <= count for band in bands):
-        raise DataError(f"{path}: bands count from 1 to {count} here, so {list(bands)} cannot be read")
+        raise DataError(
+            f"{path}: bands count from 1 to {count} here, so {list(bands)} cannot be read"
+        )

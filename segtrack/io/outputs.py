@@ -25,12 +25,12 @@ def expand(pattern: StrPath, stem: str) -> Path:
 
 def require_suffix(path: StrPath, suffixes: Collection[str], what: str) -> None:
     if Path(path).suffix.lower() not in suffixes:
-        raise UsageError(f"{path}: the suffix picks the format of {what}: use {', '.join(suffixes)}")
+        raise UsageError(
+            f"{path}: the suffix picks the format of {what}: use {', '.join(suffixes)}"
+        )
 
 
-def check_outputs(
-    inputs: Iterable[Path], outputs: Sequence[Output], overwrite: bool
-) -> None:
+def check_outputs(inputs: Iterable[Path], outputs: Sequence[Output], overwrite: bool) -> None:
     """Refuse to replace an input, to share a path, or to replace a file unasked."""
     sources = {_identity(path): path for path in inputs if path.exists()}
     homes = {home: path for path in sources.values() for home in path.resolve().parents}
@@ -49,7 +49,9 @@ def check_outputs(
             if _identity(path) in sources or (is_folder and path.resolve() in homes):
                 raise UsageError(f"{path}: an input is never replaced: choose another output path")
             if not (path.is_dir() if is_folder else path.is_file()):
-                raise DataError(f"{path}: not a {'folder' if is_folder else 'file'}: choose another path")
+                raise DataError(
+                    f"{path}: not a {'folder' if is_folder else 'file'}: choose another path"
+                )
             if not overwrite and (not is_folder or any(map(_is_numbered, path.iterdir()))):
                 raise DataError(f"{path}: already exists: pass --overwrite to replace it")
         home = next(parent for parent in path.resolve().parents if parent.exists())
@@ -97,7 +99,9 @@ def staged(
         if error.filename and not str(error.filename).startswith(str(draft.parent)):
             raise
         cause = error.strerror or error
-        raise DataError(f"{named}: cannot write ({cause}): free space, or choose another path") from error
+        raise DataError(
+            f"{named}: cannot write ({cause}): free space, or choose another path"
+        ) from error
     except BaseException:
         if draft.exists() and worth_keeping():
             draft.rename(_free_partial_name(path))

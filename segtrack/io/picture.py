@@ -53,14 +53,18 @@ def turn_upright(data: np.ndarray, orientation: int) -> np.ndarray:
     """Apply an EXIF or TIFF orientation, so that the array is the picture as it is shown."""
     if orientation in (5, 6, 7, 8):
         data = data.swapaxes(0, 1)
-    return data[:: -1 if orientation in (3, 4, 7, 8) else 1, :: -1 if orientation in (2, 3, 6, 7) else 1]
+    return data[
+        :: -1 if orientation in (3, 4, 7, 8) else 1, :: -1 if orientation in (2, 3, 6, 7) else 1
+    ]
 
 
 def require_file(path: Path) -> None:
     if not path.exists():
         raise FileNotFoundError(errno.ENOENT, "no such file: check the path", os.fspath(path))
     if not path.is_file():
-        raise DataError(f"{path}: this is {'a folder' if path.is_dir() else 'a device'}: name a file")
+        raise DataError(
+            f"{path}: this is {'a folder' if path.is_dir() else 'a device'}: name a file"
+        )
     if not path.stat().st_size:
         raise DataError(f"{path}: the file is empty: copy or export it again")
 

@@ -98,7 +98,9 @@ def _trace(labels: Any, wanted: np.ndarray) -> np.ndarray:
     stride = np.array([1, labels.shape[1] + 1])
     corners = np.unique(shapely.get_coordinates(shapes).astype(np.int64) @ stride)
     for part in np.array_split(np.arange(len(shapes)), -(-len(shapes) // 20_000)):
-        kind, points, (rings, *outer) = shapely.to_ragged_array(shapely.segmentize(shapes[part], 1 + 1e-9))
+        kind, points, (rings, *outer) = shapely.to_ragged_array(
+            shapely.segmentize(shapes[part], 1 + 1e-9)
+        )
         points = np.rint(points)
         keys = points.astype(np.int64) @ stride
         kept = corners[np.searchsorted(corners, keys).clip(max=len(corners) - 1)] == keys

@@ -33,7 +33,11 @@ def has_sidecar(path: Path) -> bool:
 @contextmanager
 def _open(path: Path) -> Iterator[Any]:
     rasterio = import_extra("rasterio", "geo", f"{path}: a georeferenced image")
-    with decoding(path, "a raster"), warnings.catch_warnings(), rasterio.Env(GDAL_CACHEMAX=_CACHE_BYTES):
+    with (
+        decoding(path, "a raster"),
+        warnings.catch_warnings(),
+        rasterio.Env(GDAL_CACHEMAX=_CACHE_BYTES),
+    ):
         warnings.simplefilter("ignore", rasterio.errors.NotGeoreferencedWarning)
         with rasterio.io.DatasetReader(str(path.resolve()), driver=_DRIVERS) as dataset:
             yield dataset
@@ -49,7 +53,9 @@ class RasterWindows:
     dtype: np.dtype
 
     def __getitem__(self, window: tuple[slice, ...]) -> np.ndarray:
-        spans = tuple(part.indices(size)[:2] for part, size in zip(window, self.shape[:2], strict=False))
+        spans = tuple(
+            part.indices(size)[:2] for part, size in zip(window, self.shape[:2], strict=False)
+        )
         with _open(self.path) as dataset:
             data = np.moveaxis(dataset.read(self.bands, window=spans), 0, -1)
             return hide(np.ascontiguousarray(data), dataset.dataset_mask(window=spans) == 0)
@@ -111,6 +117,8 @@ def place_tags(place: Place, nodata: int | None) -> list[tuple[Any, ...]]:
     shape = {"width": 1, "height": 1, "count": 1, "dtype": "uint8"}
     with rasterio.MemoryFile() as memory, warnings.catch_warnings():
         warnings.simplefilter("ignore", rasterio.errors.NotGeoreferencedWarning)
-        memory.open(driver="GTiff", crs=place.crs, rpcs=place.rpcs, nodata=nodata, **shape, **where).close()
+        memory.open(
+            driver="GTiff", crs=place.crs, rpcs=place.rpcs, nodata=nodata, **shape, **where
+        ).close()
         with tifffile.TiffFile(io.BytesIO(memory.read())) as file:
             return [tag.astuple() for tag in file.pages.first.tags if tag.code in _PLACE_TAGS]

@@ -38,7 +38,9 @@ class Table:
     def text(self, name: str) -> list[str]:
         name = name.strip()
         places = [i for i, own in enumerate(self.names) if own == name]
-        places = places or [i for i, own in enumerate(self.names) if own.casefold() == name.casefold()]
+        places = places or [
+            i for i, own in enumerate(self.names) if own.casefold() == name.casefold()
+        ]
         if len(places) != 1:
             cause = "more than one column is" if places else "no column is"
             raise DataError(f"{self.path}: {cause} called {name!r}: it has {', '.join(self.names)}")
@@ -53,7 +55,9 @@ class Table:
             plain = [cell.replace(",", ".") for cell in cells] if has_commas else cells
             values[:, index] = [_number(cell) for cell in plain]
             for bad in np.flatnonzero(~np.isfinite(values[:, index]))[:1]:
-                cause = f"{cells[bad]!r} is not a plain number" if cells[bad] else "the cell is empty"
+                cause = (
+                    f"{cells[bad]!r} is not a plain number" if cells[bad] else "the cell is empty"
+                )
                 raise DataError(f"{self._place(bad, name)}: {cause}: fix it, or remove the row")
         return values
 
@@ -67,7 +71,9 @@ class Table:
             if self.delimiter == ";" or any("," in cell for cell in cells):
                 for mark, found in marked.items():
                     found += [(row, name, cell) for row, cell in enumerate(cells) if mark in cell]
-        unsettled = [found for found in marked.values() if all(_GROUPED.fullmatch(c) for *_, c in found)]
+        unsettled = [
+            found for found in marked.values() if all(_GROUPED.fullmatch(c) for *_, c in found)
+        ]
         suspect = marked[","] if self.delimiter != ";" else marked["."]
         mixed = marked[","] and any("." in cell for cells in columns for cell in cells)
         if mixed or (suspect and suspect in unsettled):
@@ -96,7 +102,9 @@ def _filled(row: list[str]) -> int:
 
 def _usual_width(rows: Iterable[list[str]]) -> tuple[int, int]:
     """The most common number of cells, and how many rows have it."""
-    counts = Counter(len(row) for row, _ in zip(rows, range(_SNIFFED_ROWS), strict=False) if _filled(row))
+    counts = Counter(
+        len(row) for row, _ in zip(rows, range(_SNIFFED_ROWS), strict=False) if _filled(row)
+    )
     return max(counts.items(), key=lambda item: item[::-1], default=(0, 0))
 
 
@@ -110,21 +118,37 @@ def read_table(path: Path) -> Table:
         numbered = [
             (number, row)
             for number, row in enumerate(_split(text, delimiter), 1)
-            if any(map(str.strip, row)) and not (row[0].startswith(("#", "sep=")) and _filled(row) == 1)
+            if any(map(str.strip, row))
+            and not (row[0].startswith(("#", "sep=")) and _filled(row) == 1)
         ]
     except csv.Error as error:
         raise DataError(f"{path}: cannot be read as a table ({error}): save it as CSV") from error
     width, _ = _usual_width([cell for cell in row if cell.strip()] for _, row in numbered)
-    start = next((i for i, (_, row) in enumerate(numbered) if _filled(row) > max(1, width // 2) or _filled(row) == width), 0)
+    start = next(
+        (
+            i
+            for i, (_, row) in enumerate(numbered)
+            if _filled(row) > max(1, width // 2) or _filled(row) == width
+        ),
+        0,
+    )
     if len(numbered) < start + 2:
         raise DataError(f"{path}: there are no rows under a header: check the file")
     header, body = numbered[start][1], numbered[start + 1 :]
     if all(np.isfinite(_number(cell.replace(",", "."))) for cell in header if cell.strip()):
-        raise DataError(f"{path}: row {numbered[start][0]} holds numbers: add a header that names the columns")
+        raise DataError(
+            f"{path}: row {numbered[start][0]} holds numbers: add a header that names the columns"
+        )
     for number, row in body:
         if len(row) > len(header) and _filled(row[len(header) :]):
-            raise DataError(f"{path}: row {number} has {len(row)} cells, but the header has {len(header)}")
-    used = [i for i, name in enumerate(header) if name.strip() or any(_filled(r[i : i + 1]) for _, r in body)]
+            raise DataError(
+                f"{path}: row {number} has {len(row)} cells, but the header has {len(header)}"
+            )
+    used = [
+        i
+        for i, name in enumerate(header)
+        if name.strip() or any(_filled(r[i : i + 1]) for _, r in body)
+    ]
     if len(used) < len(header) or any(len(row) != len(header) for _, row in body):
         body = [(number, [row[i] if i < len(row) else "" for i in used]) for number, row in body]
     names = [header[i].strip() for i in used]
@@ -135,7 +159,9 @@ class TableWriter:
     """Writes CSV or TSV by the suffix, in UTF-8, with decimal points."""
 
     def __init__(self, file: Any, suffix: str) -> None:
-        self._writer = csv.writer(file, delimiter="\t" if suffix.lower() == ".tsv" else ",", lineterminator="\n")
+        self._writer = csv.writer(
+            file, delimiter="\t" if suffix.lower() == ".tsv" else ",", lineterminator="\n"
+        )
         self._names: list[str] | None = None
 
     def write(self, names: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
@@ -172,4 +198,6 @@ def write_extended(path: Path, table: Table, columns: Mapping[str, np.ndarray]) 
     if table.delimiter != ",":  # the new columns have decimal points, so the old ones must too
         rows = ([_DECIMAL_COMMA.sub(r"\1.\2", cell) for cell in row] for row in rows)
     with open_text(path) as file:
-        TableWriter(file, path.suffix).write(names, ([*row, *more] for row, more in zip(rows, added, strict=True)))
+        TableWriter(file, path.suffix).write(
+            names, ([*row, *more] for row, more in zip(rows, added, strict=True))
+        )

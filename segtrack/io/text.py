@@ -13,7 +13,9 @@ def read_text(path: Path) -> str:
     from charset_normalizer import from_bytes
 
     require_file(path)
-    match = from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False).best()
+    match = from_bytes(
+        path.read_bytes(), cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False
+    ).best()
     if match is None or "\0" in str(match):
         raise DataError(f"{path}: this is not a text file: save it as UTF-8 text")
     return str(match)

@@ -34,7 +34,9 @@ def _open(path: Path) -> Iterator[tifffile.TiffFile]:
     logger.addFilter(note)
     try:
         with decoding(path, "a TIFF"), tifffile.TiffFile(path) as file:
-            if not file.series or any("offset" in text or "corrupted" in text for text in complaints):
+            if not file.series or any(
+                "offset" in text or "corrupted" in text for text in complaints
+            ):
                 raise ValueError(complaints[0] if complaints else "no image inside")
             yield file
     finally:
@@ -67,7 +69,9 @@ class _Axes:
             data = self.palette[data[..., 0].astype(int)]
         elif self.photometric == PHOTOMETRIC.MINISWHITE and data.dtype.kind in "bu":
             data = ~data
-        elif self.photometric == PHOTOMETRIC.SEPARATED and data.shape[-1] == 4 and data.itemsize == 1:
+        elif (
+            self.photometric == PHOTOMETRIC.SEPARATED and data.shape[-1] == 4 and data.itemsize == 1
+        ):
             from PIL import Image
 
             inks = Image.frombytes("CMYK", (data.size // 4, 1), np.asarray(data).tobytes())
@@ -148,7 +152,9 @@ class TiffWindows:
         for index, part in zip(self.axes.order, window[: len(self.axes.shape)], strict=False):
             key[index] = part
         with _open(self.path) as file:
-            if file.series[0].dataoffset is not None:  # plain bytes: decoding a strip would read all
+            if (
+                file.series[0].dataoffset is not None
+            ):  # plain bytes: decoding a strip would read all
                 raw = np.array(tifffile.memmap(self.path, mode="r")[tuple(key)])
             else:
                 zarr = import_extra("zarr", "tiles", f"{self.path}: an image this large")

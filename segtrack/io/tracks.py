@@ -40,14 +40,20 @@ class TrackWriter:
         if self._format == "table":
             self._table.write(self._columns, [[row[column] for column in self._columns]])
         elif self._format == "json":
-            entry = json.dumps({column: row[column] for column in self._columns}, ensure_ascii=False)
+            entry = json.dumps(
+                {column: row[column] for column in self._columns}, ensure_ascii=False
+            )
             self._file.write(f"{',' * bool(self.rows)}\n{entry}")
         elif self._format == "otb":
             if row["id"] != 1:
-                raise UsageError(f"{self._name}: OTB holds one target: use .csv, or .txt for MOTChallenge")
+                raise UsageError(
+                    f"{self._name}: OTB holds one target: use .csv, or .txt for MOTChallenge"
+                )
             self._file.write(f"{_one_based(row)}\n")
         elif row["x"] is not None:
-            self._file.write(f"{row['frame'] + 1},{row['id']},{_one_based(row)},{row['score']},-1,-1,-1\n")
+            self._file.write(
+                f"{row['frame'] + 1},{row['id']},{_one_based(row)},{row['score']},-1,-1,-1\n"
+            )
         self.rows += 1
 
     def close(self) -> None:

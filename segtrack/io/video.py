@@ -182,10 +182,14 @@ class VideoWriter:
         options = {"movflags": "+faststart"} if path.suffix.lower() != ".mkv" else {}
         self._container = av.open(f"file:{path}", "w", options=options)
         rate_hint = Fraction(min(max(rate, 1), 1000)).limit_denominator(1001)
-        self._stream = self._container.add_stream("libx264", rate_hint, {"preset": "superfast", "crf": "21"})
+        self._stream = self._container.add_stream(
+            "libx264", rate_hint, {"preset": "superfast", "crf": "21"}
+        )
         self._stream.pix_fmt = "yuv420p"
         self._stream.time_base = self._stream.codec_context.time_base = Fraction(1, _TICKS)
-        self._stream.codec_context.colorspace = 6  # BT.601, as converted below; players guess if untagged
+        self._stream.codec_context.colorspace = (
+            6  # BT.601, as converted below; players guess if untagged
+        )
         self._stream.codec_context.max_b_frames = 0  # they make uneven times end early
         self._stream.thread_type = "AUTO"
         self._period = round(_TICKS / rate_hint)

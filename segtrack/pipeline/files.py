@@ -40,12 +40,20 @@ def load_pipeline(path: Path, overrides: Iterable[str] = ()) -> Pipeline:
     try:
         document = tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
-        hint = "write / for \\ in paths" if "\\" in str(error) or "hex" in str(error) else "fix the TOML there"
+        hint = (
+            "write / for \\ in paths"
+            if "\\" in str(error) or "hex" in str(error)
+            else "fix the TOML there"
+        )
         raise UsageError(f"{path}: {error}: {hint}") from error
     try:
         _refuse_unknown(document, ("stage", "source"), "key")
         tables, source = document.get("stage"), document.get("source", {})
-        if not (tables and isinstance(tables, list) and all(isinstance(t, dict) for t in (*tables, source))):
+        if not (
+            tables
+            and isinstance(tables, list)
+            and all(isinstance(t, dict) for t in (*tables, source))
+        ):
             raise UsageError("there are no stages: start each with [[stage]], in double brackets")
         for override in overrides:
             _override(override, tables, source)
@@ -62,10 +70,14 @@ def dump_pipeline(pipeline: Pipeline) -> str:
 
     def table(heading: str, struct: Any, **first: str) -> str:
         fields = msgspec.structs.fields(struct)
-        values = {f.name: getattr(struct, f.name) for f in fields if getattr(struct, f.name) != f.default}
+        values = {
+            f.name: getattr(struct, f.name) for f in fields if getattr(struct, f.name) != f.default
+        }
         return f"{heading}\n{tomli_w.dumps(first | values)}" if first or values else ""
 
-    parts = [table("[[stage]]", stage, kind=kind_of(type(stage).__name__)) for stage in pipeline.stages]
+    parts = [
+        table("[[stage]]", stage, kind=kind_of(type(stage).__name__)) for stage in pipeline.stages
+    ]
     return "\n".join(filter(None, [table("[source]", pipeline.selection), *parts]))
 
 
@@ -119,7 +131,9 @@ def _override(override: str, tables: list[dict[str, Any]], source: dict[str, Any
     address, equals, text = override.partition("=")
     stage, _, key = address.strip().rpartition(".")
     if not (equals and stage and key):
-        raise UsageError(f"--set takes STAGE.KEY=VALUE, such as segment.merge=0.3, not {override!r}")
+        raise UsageError(
+            f"--set takes STAGE.KEY=VALUE, such as segment.merge=0.3, not {override!r}"
+        )
     chosen = [t for number, t in enumerate(tables, 1) if stage in (str(number), t.get("kind"))]
     if stage == "source":
         chosen = [source]

@@ -52,13 +52,16 @@ class Detect(BuiltIn, frozen=True, kw_only=True):
             image, at = in_memory(frame.image), frame.geometry
             if self.motion:
                 labels = motion.label(image)
-            elif isinstance(frame.segmentation, Segmentation) and frame.segmentation.labels.ndim == 2:
+            elif (
+                isinstance(frame.segmentation, Segmentation) and frame.segmentation.labels.ndim == 2
+            ):
                 labels = frame.segmentation.labels
             else:
                 raise DataError("detect needs the segmentation of a picture that is held in memory")
             found = detect_regions(labels, image, lambda *region: self._passes(frame, *region))  # noqa: B023
             detections = [
-                Detection(at.to_source(outline.box), at.outline_to_source(outline)) for outline in found
+                Detection(at.to_source(outline.box), at.outline_to_source(outline))
+                for outline in found
             ]
             yield frame.replace(detections=detections)
 
@@ -121,12 +124,16 @@ class Track(BuiltIn, frozen=True, kw_only=True):
     def _prompts(self) -> list[Prompt]:
         """Where and when each target starts or is corrected."""
         given = [Prompt(None, "", check_box(box)) for box in _each(self.box)]
-        given += [Prompt(None, "", check_numbers("point", "x, y", point)) for point in _each(self.point)]
+        given += [
+            Prompt(None, "", check_numbers("point", "x, y", point)) for point in _each(self.point)
+        ]
         return given + (read_boxes(Path(self.boxes)) if self.boxes else [])
 
     def __call__(self, frames: Frames) -> Frames:
         prompts = self._prompts()
-        for frame, targets in self._follow_prompts(frames, prompts) if prompts else self._follow_detections(frames):
+        for frame, targets in (
+            self._follow_prompts(frames, prompts) if prompts else self._follow_detections(frames)
+        ):
             if (at := frame.placement) is not None:
                 targets = [
                     replace(
@@ -146,14 +153,22 @@ class Track(BuiltIn, frozen=True, kw_only=True):
         ids: dict[str, int] = {}
         for count, frame in enumerate(frames):
             image, at = in_memory(frame.image), frame.geometry
-            if not count and (early := [c for c in prompts if c.frame is not None and c.frame < frame.index]):
+            if not count and (
+                early := [c for c in prompts if c.frame is not None and c.frame < frame.index]
+            ):
                 raise UsageError(
                     f"{self.boxes} has a box in frame {early[0].frame}, before the start at "
                     f"{frame.index}: start earlier, or give the box in a later frame"
                 )
             tracker.update(image)
-            due = [prompt for prompt in prompts if prompt.frame == frame.index or (prompt.frame is None and not count)]
-            points = [at.to_image((*prompt.place, 0, 0))[:2] for prompt in due if len(prompt.place) == 2]
+            due = [
+                prompt
+                for prompt in prompts
+                if prompt.frame == frame.index or (prompt.frame is None and not count)
+            ]
+            points = [
+                at.to_image((*prompt.place, 0, 0))[:2] for prompt in due if len(prompt.place) == 2
+            ]
             masks = iter(pick_objects(image, points))
             for prompt in due:
                 if len(prompt.place) == 2:
@@ -171,10 +186,14 @@ class Track(BuiltIn, frozen=True, kw_only=True):
         associator = Associator(self.cues, self.outline, self.max_gap)
         for frame in frames:
             if frame.detections is None:
-                raise UsageError("track has no box, point or detections: set frame.detections before it")
+                raise UsageError(
+                    "track has no box, point or detections: set frame.detections before it"
+                )
             image, at, found = in_memory(frame.image), frame.geometry, []
             for item in frame.detections:
-                box, outline = (item.box, item.outline) if isinstance(item, Detection) else (item, None)
+                box, outline = (
+                    (item.box, item.outline) if isinstance(item, Detection) else (item, None)
+                )
                 outline = outline and outline.resampled(at.to_image(outline.box), image.shape[:2])
                 found.append(Detection(at.to_image(check_box(box)), outline))
             yield frame, associator.update(image, found)

@@ -32,7 +32,9 @@ class Crop(BuiltIn, frozen=True, kw_only=True):
             left, right = (min(max(round(edge), 0), width) for edge in (x, x + across))
             top, bottom = (min(max(round(edge), 0), height) for edge in (y, y + down))
             if right <= left or bottom <= top:
-                raise DataError(f"the crop {list(self.box)} holds none of the {width} x {height} image")
+                raise DataError(
+                    f"the crop {list(self.box)} holds none of the {width} x {height} image"
+                )
             yield _moved(frame, frame.image[top:bottom, left:right], left, top, 1, 1)
 
 
@@ -57,9 +59,13 @@ class Resize(BuiltIn, frozen=True, kw_only=True):
             height, width = _picture_shape(frame)
             scale = self.scale or (self.width or 0) / width or (self.height or 0) / height
             if max(scale**2, 1) * width * height > defaults.MAX_FRAME_PIXELS:
-                raise DataError(f"resize is limited to {defaults.MAX_FRAME_PIXELS:,} pixels: crop first")
+                raise DataError(
+                    f"resize is limited to {defaults.MAX_FRAME_PIXELS:,} pixels: crop first"
+                )
             size = max(1, round(width * scale)), max(1, round(height * scale))
-            image = _resized(frame.image[:, :], size, cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR)
+            image = _resized(
+                frame.image[:, :], size, cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
+            )
             yield _moved(frame, image, 0, 0, size[0] / width, size[1] / height)
 
 
@@ -76,7 +82,9 @@ def _resized(image: np.ndarray, size: tuple[int, int], method: int) -> np.ndarra
     bands = np.moveaxis(np.ma.filled(np.ma.atleast_3d(image).astype(float), np.nan), -1, 0)
     values = np.dstack([cv2.resize(band, size, interpolation=method) for band in bands])
     hidden = np.isnan(values).any(-1)
-    values = cast_like(np.nan_to_num(values), np.dtype(np.uint8) if image.dtype == bool else image.dtype)
+    values = cast_like(
+        np.nan_to_num(values), np.dtype(np.uint8) if image.dtype == bool else image.dtype
+    )
     return hide(values.reshape(*hidden.shape, *image.shape[2:]), hidden)
 
 
@@ -85,7 +93,9 @@ def _moved(
 ) -> Frame:
     old = frame.geometry
     x, y, _, _ = old.to_source((left, top, 0, 0))
-    placement = replace(old, left=x, top=y, scale_x=old.scale_x * scale_x, scale_y=old.scale_y * scale_y)
+    placement = replace(
+        old, left=x, top=y, scale_x=old.scale_x * scale_x, scale_y=old.scale_y * scale_y
+    )
     return frame.replace(image=image, placement=placement)
 
 

@@ -57,7 +57,9 @@ class Segment(Declared, SegmentOptions, frozen=True, tag_field="kind", tag="segm
             if wants_tiles(frame.image, options):
                 from segtrack.tiles.result import segment_tiles
 
-                yield frame.replace(segmentation=segment_tiles(frame.image, None, options).persist())
+                yield frame.replace(
+                    segmentation=segment_tiles(frame.image, None, options).persist()
+                )
             else:
                 result = segment_image(frame.image, None, options, encoding)
                 encoding = result.encoding  # a clip keeps its first frame's white level

@@ -54,7 +54,9 @@ class WriteTable(Writer, frozen=True):
             table = source_table(frame)
             when = {} if source.is_still else {"frame": frame.index, "time": frame.time}
             rows = len(table["label"])
-            writer.write_columns({name: np.full(rows, value) for name, value in when.items()} | table)
+            writer.write_columns(
+                {name: np.full(rows, value) for name, value in when.items()} | table
+            )
 
         with (
             staged(path, lambda: not source.is_still and draft.stat().st_size > 0) as draft,
@@ -154,5 +156,7 @@ class WritePlot(Writer, frozen=True):
 
         with staged(path) as draft:
             yield note
-            series = {key: (label, np.reshape(rows, (-1, 5))) for key, (label, rows) in tracks.items()}
+            series = {
+                key: (label, np.reshape(rows, (-1, 5))) for key, (label, rows) in tracks.items()
+            }
             write_figure(draft, plot_tracks(series, *backdrop))

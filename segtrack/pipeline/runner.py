@@ -55,20 +55,26 @@ def planned_outputs(path: Path | None, stages: Iterable[Stage]) -> list[Output]:
 
 
 def check_pipeline(
-    jobs: Sequence[tuple[Path | None, Sequence[Stage]]], overwrite: bool, also_read: Iterable[Path] = ()
+    jobs: Sequence[tuple[Path | None, Sequence[Stage]]],
+    overwrite: bool,
+    also_read: Iterable[Path] = (),
 ) -> None:
     """Check the stages' order, and all that they would write for all these inputs."""
     inputs, outputs = list(also_read), []
     for path, stages in jobs:
         check_order(stages)
         outputs += planned_outputs(path, stages)
-        inputs += [file for stage in stages if isinstance(stage, Declared) for file in stage.inputs()]
+        inputs += [
+            file for stage in stages if isinstance(stage, Declared) for file in stage.inputs()
+        ]
         if path is not None:
             inputs += [path, *(list_images(path) if path.is_dir() else ())]
     check_outputs(inputs, outputs, overwrite)
 
 
-def flow(source: Any, stages: Sequence[Stage], selection: Selection) -> Generator[Frame, None, None]:
+def flow(
+    source: Any, stages: Sequence[Stage], selection: Selection
+) -> Generator[Frame, None, None]:
     """Run a pipeline that has been checked, and close every generator however it ends."""
     with contextlib.ExitStack() as stack:
         frames: Frames = read_frames(source, selection, is_tracking(stages))
@@ -87,7 +93,11 @@ def anchored(stages: Sequence[Stage]) -> list[Stage]:
     """Make the stages' paths absolute, for a process whose current folder is not ours."""
 
     def anchor(stage: Any) -> Stage:
-        names = [name for name in ("path", "boxes") if isinstance(stage, Declared) and getattr(stage, name, None)]
+        names = [
+            name
+            for name in ("path", "boxes")
+            if isinstance(stage, Declared) and getattr(stage, name, None)
+        ]
         paths = {name: str(Path(getattr(stage, name)).expanduser().absolute()) for name in names}
         return msgspec.structs.replace(stage, **paths) if paths else stage
 

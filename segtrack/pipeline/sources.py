@@ -49,7 +49,9 @@ def _moment(name: str, value: int | str | None, default: float) -> float:
         return int(value)
     match = _TIME.fullmatch(value) if isinstance(value, str) else None
     if not match or not (match[2] or match[4]):
-        raise UsageError(f"{name} is a frame, such as 120, or a time, such as 4.5s or 1:30, not {value!r}")
+        raise UsageError(
+            f"{name} is a frame, such as 120, or a time, such as 4.5s or 1:30, not {value!r}"
+        )
     return int(match[1] or 0) * 3600 + int(match[2] or 0) * 60 + float(match[3])
 
 
@@ -67,7 +69,9 @@ def stem_of(path: Path | None) -> str:
     return path.resolve().name if path.is_dir() else path.stem
 
 
-def read_frames(source: Any, selection: Selection, is_tracked: bool) -> Generator[Frame, None, None]:
+def read_frames(
+    source: Any, selection: Selection, is_tracked: bool
+) -> Generator[Frame, None, None]:
     path = source_path(source)
     if path is None:
         yield from _select(_array_clip(source), None, selection)
@@ -105,9 +109,17 @@ def _select(clip: Clip, path: Path | None, selection: Selection) -> Generator[Fr
             break
         if _has_passed(start, index, time):
             selected, item = True, load()
-            yield item if isinstance(item, Frame) else Frame(index, time, item, source=source, tags=clip.tags)
+            yield (
+                item
+                if isinstance(item, Frame)
+                else Frame(index, time, item, source=source, tags=clip.tags)
+            )
     if not selected:
-        cause = f"none of the {index + 1} frames read lies between start and end" if index >= 0 else "there are no frames"
+        cause = (
+            f"none of the {index + 1} frames read lies between start and end"
+            if index >= 0
+            else "there are no frames"
+        )
         raise DataError(f"{path or 'the source'}: {cause}")
 
 

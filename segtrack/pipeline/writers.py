@@ -169,7 +169,9 @@ class _PictureWriter(Writer, frozen=True):
         painter = Painter()
         if self.suffix in VIDEO_SUFFIXES:
             with _video(path, source) as add:
-                yield lambda frame: add(frame, painter.plain(in_memory(self.picture(frame, painter)[0])))
+                yield lambda frame: add(
+                    frame, painter.plain(in_memory(self.picture(frame, painter)[0]))
+                )
             return
         if self.suffix and not source.is_still:
             raise UsageError(f"{path}: a clip has many frames: use .mp4, or name a folder")

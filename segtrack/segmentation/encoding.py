@@ -35,7 +35,9 @@ class Encoding:
         if self.eight_bit:
             if data.dtype != np.uint8:
                 data = np.rint(data * (255 / self.white)).clip(0, 255).astype(np.uint8)
-            lab = cv2.cvtColor(data, cv2.COLOR_RGB2Lab if self.color == "rgb" else cv2.COLOR_BGR2Lab)
+            lab = cv2.cvtColor(
+                data, cv2.COLOR_RGB2Lab if self.color == "rgb" else cv2.COLOR_BGR2Lab
+            )
             planes = np.array(cv2.split(lab), np.float32)
             planes[0] *= _LAB_GAIN[0]
             planes[1:] -= _LAB_ZERO[1]

@@ -81,5 +81,7 @@ def _blur(
         cv2.sepFilter2D(source, -1, x, y, dst=target, borderType=cv2.BORDER_REFLECT)
     if len(out) > 1:
         flat = out.reshape(len(out), -1)
-        cv2.sepFilter2D(flat, -1, np.ones(1, np.float32), z, dst=flat, borderType=cv2.BORDER_REFLECT)
+        cv2.sepFilter2D(
+            flat, -1, np.ones(1, np.float32), z, dst=flat, borderType=cv2.BORDER_REFLECT
+        )
     return out

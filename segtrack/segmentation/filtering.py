@@ -52,7 +52,9 @@ def make_features(
     def fill(strip: tuple[int, slice]) -> None:
         data, out = pixels.data[strip], features.values[:, *strip]
         valid = None if pixels.valid is None else pixels.valid[strip]
-        planes = survey.encoding.encode(data if valid is None else np.where(valid[..., None], data, 0))
+        planes = survey.encoding.encode(
+            data if valid is None else np.where(valid[..., None], data, 0)
+        )
         with np.errstate(over="ignore"):
             planes *= gain
         np.clip(planes, -_FEATURE_LIMIT, _FEATURE_LIMIT, out=out)
@@ -77,7 +79,9 @@ def load_cuda() -> ModuleType:
         import_extra("numba_cuda", "cuda", "device cuda")
     module = import_extra("segtrack.core.climb_cuda", "cuda", "device cuda")
     if not module.is_available():
-        raise DataError("device cuda needs an NVIDIA GPU and its driver, and none answers: use device cpu")
+        raise DataError(
+            "device cuda needs an NVIDIA GPU and its driver, and none answers: use device cpu"
+        )
     return module
 
 

@@ -12,16 +12,17 @@ from segtrack.core.merging import find_basins
 _NONE = np.empty(0, np.int32)
 
 # Heights are in hundredths of the image's spread.
-_LEAST_HEIGHT = 2.0
+_LEAST_HEIGHT = 2.5
 _LEAST_DIP = 0.2  # between touching objects, as a share of the lower one's height
-_STANDARD_ERRORS = 4.0
-_OUTLINE = 0.45
+_STANDARD_ERRORS = 3.0
+_FAINT = 10.0
+_OUTLINE = 0.4
 
 # What makes a picture "objects on a ground".
 _GROUND_SHARE = 0.5
 _SHORE_SHARE = 0.85  # of the objects' borders, the part that faces the ground
 _CONTRAST = 3.0  # a typical object over the ground's own unevenness
-# No object dominates: the largest holds a small share of their area, or is not far above the mean.
+# No object dominates: the largest holds a small share of their mass, or is not far above the mean.
 _LARGEST_SHARE, _LARGEST_OVER_MEAN = 0.1, 5.0
 
 
@@ -34,11 +35,13 @@ def find_objects(regions: graph.Graph, is_volume: bool) -> np.ndarray:
     heights = _heights(regions.moments, areas)
     # Pixel noise is not independent over a whole region, so large ones gain no more certainty.
     errors = np.sqrt(regions.moments[:, graph.JITTER] / 2 / areas.clip(1) / areas.clip(1, 50))
-    prominences = np.maximum(_STANDARD_ERRORS * errors, _LEAST_DIP * heights).clip(_LEAST_HEIGHT)
+    prominences = np.maximum(_STANDARD_ERRORS * errors, _LEAST_DIP * heights).clip(1)
     first, second = regions.pairs.T
     order = np.argsort(-np.minimum(heights[first], heights[second]), kind="stable")
     peaks = find_basins(regions.pairs[order], heights, prominences)
-    inside = (heights > _OUTLINE * heights[peaks]) & (heights[peaks] > prominences[peaks])
+    inside = (heights > _OUTLINE * heights[peaks]) & (
+        heights[peaks] > prominences[peaks].clip(_LEAST_HEIGHT)
+    )
     objects = np.where(inside & (areas > 0), peaks, 0).astype(np.int32)
     if not objects.any():
         return _NONE
@@ -60,14 +63,17 @@ def _is_scatter(
     regions: graph.Graph, objects: np.ndarray, heights: np.ndarray, areas: np.ndarray
 ) -> bool:
     sizes = np.bincount(objects, areas, len(areas))
-    largest = sizes[1:].sum() * max(_LARGEST_SHARE, _LARGEST_OVER_MEAN / np.count_nonzero(sizes[1:]))
-    if sizes[0] < _GROUND_SHARE * sizes.sum() or sizes[1:].max() > largest:
+    masses = (sizes * (heights / _FAINT).clip(max=1) ** 2)[
+        1:
+    ]  # so that a wide, faint haze counts for little
+    largest = masses.sum() * max(_LARGEST_SHARE, _LARGEST_OVER_MEAN / np.count_nonzero(masses))
+    if sizes[0] < _GROUND_SHARE * sizes.sum() or masses.max() > largest:
         return False
     first, second = objects[regions.pairs].T
     lengths = regions.borders[:, graph.LENGTH]
     if lengths[(first == 0) != (second == 0)].sum() < _SHORE_SHARE * lengths[first != second].sum():
         return False
-    typical = _quantile(heights[1:], sizes[1:], 0.5)
+    typical = _quantile(heights[1:], masses, 0.5)
     return typical > _CONTRAST * _quantile(heights, areas * (objects == 0), 0.9)
 
 

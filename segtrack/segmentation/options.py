@@ -39,7 +39,11 @@ class FilterOptions(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fi
         require_choice("kernel", self.kernel, defaults.KERNELS)
         require_choice("color", self.color, defaults.COLORS)
         require_choice("device", self.device, defaults.DEVICES)
-        if not isinstance(self.channel_axis, Integral) and self.channel_axis not in ("auto", "none", None):
+        if not isinstance(self.channel_axis, Integral) and self.channel_axis not in (
+            "auto",
+            "none",
+            None,
+        ):
             raise UsageError(
                 f"channel_axis must be an axis number, None or 'auto', not {self.channel_axis!r}"
             )

@@ -1,7 +1,9 @@
 """Plain regions: the classic mean shift result, from which the hierarchy grows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -26,14 +28,16 @@ class PlainRegions:
     labels: np.ndarray  # (depth, height, width) int32
     count: int
     threads: int | None
-
-    def gather_evidence(self) -> graph.Evidence:
-        return gather_evidence(self.features, self.pixels.valid, self.survey, self.layout)
+    evidence: graph.Evidence | None  # if it was gathered ahead
 
     def summarise(self) -> graph.Graph:
         whole = np.array([(0, size) for size in self.labels.shape])
-        evidence = self.gather_evidence()
-        return graph.summarise(self.labels, self.count, self.features, evidence, whole, self.threads)
+        evidence = self.evidence or gather_evidence(
+            self.features, self.pixels.valid, self.survey, self.layout
+        )
+        return graph.summarise(
+            self.labels, self.count, self.features, evidence, whole, self.threads
+        )
 
     @cached_property
     def hierarchy(self) -> Hierarchy:
@@ -49,5 +53,13 @@ def find_plain_regions(
     features = make_features(pixels, survey, window, options.threads)
     climbs = climb_features(features, window, options)
     min_size = min(int(options.min_size), climbs.steps.size)
-    labels, count = link_regions(climbs.values, min_size, options.threads)
-    return PlainRegions(layout, pixels, survey, features, climbs, labels, count, options.threads)
+    # Linking is mostly serial, so another thread meanwhile gathers what merging will need.
+    tasks: list[Callable[[], Any]] = [
+        lambda: link_regions(climbs.values, min_size, options.threads)
+    ]
+    if options.merge != 0:
+        tasks.append(lambda: gather_evidence(features, pixels.valid, survey, layout))
+    (labels, count), evidence, *_ = *map_threads(lambda task: task(), tasks, options.threads), None
+    return PlainRegions(
+        layout, pixels, survey, features, climbs, labels, count, options.threads, evidence
+    )

@@ -49,7 +49,9 @@ class Segmentation:
             modes[..., axes - 1 - back] = start + (drift[-1 - back] if back < len(drift) else 0)
         with np.errstate(over="ignore"):
             for band, values in enumerate(plain.climbs.values):
-                modes[..., axes + band] = values * survey.bandwidth[band] + survey.encoding.origin[band]
+                modes[..., axes + band] = (
+                    values * survey.bandwidth[band] + survey.encoding.origin[band]
+                )
         modes[plain.labels == 0] = np.nan
         return modes.reshape(*plain.layout.shape, -1)
 

@@ -60,7 +60,9 @@ def _extremes(data: np.ndarray) -> np.ndarray:
     return np.stack([data.min((0, 1)).min(0), data.max((0, 1)).max(0)])
 
 
-def make_survey(samples: list[Sample], layout: Layout, options: FilterOptions, encoding: Encoding | None = None) -> Survey:
+def make_survey(
+    samples: list[Sample], layout: Layout, options: FilterOptions, encoding: Encoding | None = None
+) -> Survey:
     extremes = np.concatenate([sample.extremes for sample in samples])
     if not len(extremes):  # all is masked, so any values will do
         extremes = np.zeros((2, layout.bands), extremes.dtype)
@@ -70,7 +72,12 @@ def make_survey(samples: list[Sample], layout: Layout, options: FilterOptions, e
         pairs = np.stack([extremes, extremes])
 
     # A clip's later frame keeps the white level, unless it no longer fits or the first was 8-bit by chance.
-    if encoding is None or encoding.eight_bit or layout.color == "bands" or extremes.max() > encoding.white:
+    if (
+        encoding is None
+        or encoding.eight_bit
+        or layout.color == "bands"
+        or extremes.max() > encoding.white
+    ):
         encoding = choose_encoding(layout.color, pairs[0], float(extremes.max()))
     values, neighbours = np.moveaxis(encoding.encode(pairs), 1, 0)
     ordered = np.sort(values, axis=1)
@@ -109,7 +116,9 @@ def _estimate_bandwidth(steps: np.ndarray, spread: np.ndarray, shared: bool) -> 
     scale = least if shared else np.maximum(least, 2 * _quantile(np.sort(steps, axis=1), 0.5))
     lengths = np.sqrt(((steps / scale[:, None]) ** 2).sum(0))
     # Noise in few bands varies more about its typical length, so it needs more room.
-    return np.maximum(least, scale * _quantile(np.sort(lengths), _NOISE_QUANTILE) * (0.9 + 2.8 / len(steps)))
+    return np.maximum(
+        least, scale * _quantile(np.sort(lengths), _NOISE_QUANTILE) * (0.9 + 2.8 / len(steps))
+    )
 
 
 def _principal_axes(values: np.ndarray) -> np.ndarray:

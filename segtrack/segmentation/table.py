@@ -30,14 +30,18 @@ class Measures(NamedTuple):
         self.highs[labels] = np.maximum(self.highs[labels], part.highs)
 
 
-def measure(labels: np.ndarray, count: int, data: np.ndarray, black: np.ndarray, origin: Any = (0, 0, 0)) -> Measures:
+def measure(
+    labels: np.ndarray, count: int, data: np.ndarray, black: np.ndarray, origin: Any = (0, 0, 0)
+) -> Measures:
     """Measure a volume of bands. Values are summed less `black`, which keeps deviations exact."""
     totals = Measures.empty(count, data.shape[-1])
     rows = max(1, 2**18 // data[0, 0].size)
     for z in range(len(data)):
         for top in range(0, data.shape[1], rows):
             values = np.subtract(data[z, top : top + rows], black, dtype=float, order="C")
-            measure_regions(np.array(labels[z, top : top + rows]), values, np.add(origin, (z, top, 0)), *totals)
+            measure_regions(
+                np.array(labels[z, top : top + rows]), values, np.add(origin, (z, top, 0)), *totals
+            )
     return totals
 
 

@@ -20,7 +20,10 @@ class Grid:
 
     @property
     def edges(self) -> list[np.ndarray]:
-        return [np.append(np.arange(0, extent, self.size), extent) for extent in self.layout.volume_shape]
+        return [
+            np.append(np.arange(0, extent, self.size), extent)
+            for extent in self.layout.volume_shape
+        ]
 
     @property
     def counts(self) -> tuple[int, ...]:
@@ -28,7 +31,9 @@ class Grid:
 
     @property
     def chunks(self) -> tuple[tuple[int, ...], ...]:
-        return tuple(tuple(np.diff(edges).tolist()) for edges in self.edges)[3 - len(self.layout.shape) :]
+        return tuple(tuple(np.diff(edges).tolist()) for edges in self.edges)[
+            3 - len(self.layout.shape) :
+        ]
 
     def boxes(self) -> list[np.ndarray]:
         return [np.array(box) for box in itertools.product(*map(itertools.pairwise, self.edges))]

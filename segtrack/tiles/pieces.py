@@ -55,7 +55,12 @@ def link_halo(options: SegmentOptions) -> int:
 
 
 def split_tile(
-    pixels: Pixels, window_box: np.ndarray, box: np.ndarray, grid: Grid, survey: Survey, options: SegmentOptions
+    pixels: Pixels,
+    window_box: np.ndarray,
+    box: np.ndarray,
+    grid: Grid,
+    survey: Survey,
+    options: SegmentOptions,
 ) -> tuple[Packed, Summary]:
     """Find the pieces in `box`, given the pixels of `window_box`, which has both halos."""
     covered = grid.grown(box, 1, 0)
@@ -72,7 +77,9 @@ def split_tile(
         inner = features.narrowed(linked - seen[:, :1])
         modes = climb_features(inner, window, options).values
         is_cut = (linked != np.column_stack([[0, 0, 0], shape])) & (halo < link_halo(options))
-        labels, count = linking.link_part(modes, min_size, covered - linked[:, :1], is_cut, shape[0] > 1)
+        labels, count = linking.link_part(
+            modes, min_size, covered - linked[:, :1], is_cut, shape[0] > 1
+        )
         halo = min(3 * halo, link_halo(options))
     del modes
 
@@ -91,14 +98,19 @@ def split_tile(
     summary = Summary(
         np.ravel_multi_index(tuple(places), shape),
         [labels.take(0, axis).ravel()[: None if has_head[axis] else 0].copy() for axis in range(3)],
-        [labels.take(-1, axis).ravel()[: None if has_tail[axis] else 0].copy() for axis in range(3)],
+        [
+            labels.take(-1, axis).ravel()[: None if has_tail[axis] else 0].copy()
+            for axis in range(3)
+        ],
         regions,
     )
     own = np.ascontiguousarray(labels[slices(box - covered[:, :1])])
     return Packed(zlib.compress(own.data, 1), own.shape), summary
 
 
-def _merge_inside(regions: graph.Graph, labels: np.ndarray, grid: Grid, options: SegmentOptions) -> np.ndarray:
+def _merge_inside(
+    regions: graph.Graph, labels: np.ndarray, grid: Grid, options: SegmentOptions
+) -> np.ndarray:
     """Make the surest merges, except those of pieces at a seam, whose other halves are unknown."""
     count = len(regions.moments) - 1
     judge = make_judge(regions, grid.layout, load_model())

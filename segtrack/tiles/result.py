@@ -63,7 +63,10 @@ class _Scene:
     def window(self, box: np.ndarray) -> list[Any]:
         """What `_read` takes: Dask's own slices, or something small that a worker can read."""
         parts: list[Any] = []
-        for source, key in ((self.image, self.grid.key(box)), (self.mask, self.grid.key(box, False))):
+        for source, key in (
+            (self.image, self.grid.key(box)),
+            (self.mask, self.grid.key(box, False)),
+        ):
             if source is None or isinstance(source, da.Array):
                 parts.append(None if source is None else source[key])
             else:
@@ -123,7 +126,15 @@ class TiledSegmentation:
     def _table(self) -> Table:
         grid = self._scene.grid
         tiles = [
-            _task(_measure_tile, self._scene.window(box), pieces, labels, box, _opaque(grid), self._survey)
+            _task(
+                _measure_tile,
+                self._scene.window(box),
+                pieces,
+                labels,
+                box,
+                _opaque(grid),
+                self._survey,
+            )
             for box, pieces, labels in zip(grid.boxes(), self._pieces, self._maps, strict=True)
         ]
         survey, strengths, *parts = dask.compute(self._survey, self._numbering.strengths, *tiles)
@@ -177,17 +188,24 @@ def segment_tiles(image: Any, mask: Any, options: SegmentOptions) -> TiledSegmen
     layout = read_layout(tuple(image.shape), image.dtype, options)
     mask = mask if mask is None or hasattr(mask, "shape") else np.asarray(mask)
     if mask is not None and tuple(mask.shape) != layout.shape:
-        raise DataError(f"the mask has shape {tuple(mask.shape)}, but the image's is {layout.shape}")
+        raise DataError(
+            f"the mask has shape {tuple(mask.shape)}, but the image's is {layout.shape}"
+        )
     grid = Grid(layout, options.tile_size or _default_size(layout))
     if math.prod(grid.counts) > _MOST_TILES:
-        raise DataError(f"{math.prod(grid.counts):,} tiles are past the limit of {_MOST_TILES:,}: raise tile_size")
+        raise DataError(
+            f"{math.prod(grid.counts):,} tiles are past the limit of {_MOST_TILES:,}: raise tile_size"
+        )
     halo = filter_halo(grid, options) + min(link_halo(options), max(layout.shape)) + 1
     # Tiles run side by side, so each has one thread. A stage is not sent, only its options.
     fields = {name: getattr(options, name) for name in SegmentOptions.__struct_fields__}
     settings = _opaque(msgspec.structs.replace(SegmentOptions(**fields), threads=1))
     scene, shared = _Scene(image, mask, grid), _opaque(grid)
 
-    samples = [_task(_sample, scene.window(grid.grown(box, 0, [0, 0, 1])), box, shared) for box in grid.boxes()]
+    samples = [
+        _task(_sample, scene.window(grid.grown(box, 0, [0, 0, 1])), box, shared)
+        for box in grid.boxes()
+    ]
     survey = _task(make_survey, samples, _opaque(layout), settings)
     tiles = [
         _task(_split, scene.window(wide), wide, box, shared, survey, settings)
@@ -196,7 +214,14 @@ def segment_tiles(image: Any, mask: Any, options: SegmentOptions) -> TiledSegmen
     ]
     pieces, summaries = [tile[0] for tile in tiles], [tile[1] for tile in tiles]
     numbering = _task(join_tiles, summaries, shared, settings)
-    return TiledSegmentation(layout, _scene=scene, _survey=survey, _pieces=pieces, _summaries=summaries, _numbering=numbering)
+    return TiledSegmentation(
+        layout,
+        _scene=scene,
+        _survey=survey,
+        _pieces=pieces,
+        _summaries=summaries,
+        _numbering=numbering,
+    )
 
 
 def _default_size(layout: Layout) -> int:
@@ -226,7 +251,9 @@ def _measure_tile(
 ) -> tuple[np.ndarray, Measures]:
     present, compact = np.unique(labels, return_inverse=True)
     own = compact.astype(np.int32).take(pieces.unpack())
-    return present, measure(own, len(present) - 1, _read(window, grid).data, survey.encoding.black, box[:, 0])
+    return present, measure(
+        own, len(present) - 1, _read(window, grid).data, survey.encoding.black, box[:, 0]
+    )
 
 
 def _thumbnail(

@@ -37,9 +37,14 @@ def join_tiles(summaries: list[Summary], grid: Grid, options: SegmentOptions) ->
         coo_array((np.ones(ends.shape[1], bool), tuple(ends)), shape=(nodes, nodes)), directed=False
     )
     firsts = np.full(count, np.iinfo(np.int64).max)
-    np.minimum.at(firsts, components, np.concatenate([[-1], *(summary.firsts for summary in summaries)]))
+    np.minimum.at(
+        firsts, components, np.concatenate([[-1], *(summary.firsts for summary in summaries)])
+    )
     labels = np.argsort(np.argsort(firsts)).astype(np.int32)[components]
-    per_tile = [np.append(np.int32(0), labels[1 + start : 1 + start + size]) for start, size in zip(offsets, sizes, strict=True)]
+    per_tile = [
+        np.append(np.int32(0), labels[1 + start : 1 + start + size])
+        for start, size in zip(offsets, sizes, strict=True)
+    ]
     if options.merge == 0:
         return Numbering(per_tile, np.full(count - 1, np.nan))
 

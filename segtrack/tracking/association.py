@@ -11,11 +11,15 @@ from segtrack import defaults
 from segtrack.errors import DataError
 from segtrack.tracking.multi import find_rivals
 from segtrack.tracking.pose import check_frame
-from segtrack.tracking.target import Box, Detection, Target, centre_of, overlap, shared_area
+from segtrack.tracking.target import Box, Detection, Target, centre_of, shared_area
 from segtrack.tracking.tracker import Tracker
 
-class P:
-    confirm=3; reach=1.0; size=1.8; shared=0.5; fresh=0.3; gap=0; area=.2; lone=5
+_HITS_TO_START = 3
+_REACH = 1.0  # in mean sides, from where a track is expected
+_SIZE_CHANGE = 2.5  # the most that a matched box's area may differ; it widens during a gap
+_INSIDE = 0.5
+_TOUCHING = 0.3
+_GROUP_SIZE = 1.25
 _NO_MATCH = 1e3
 
 
@@ -39,7 +43,9 @@ class Associator:
         whole = (0, 0, image.shape[1], image.shape[0])
         detections = [found for found in detections if shared_area(found.box, whole)]
         if len(detections) > defaults.MAX_TARGETS:
-            raise DataError(f"{len(detections)} detections are past the limit of {defaults.MAX_TARGETS}: raise min_size")
+            raise DataError(
+                f"{len(detections)} detections are past the limit of {defaults.MAX_TARGETS}: raise min_size"
+            )
         trackers = {index: track.tracker for index, track in enumerate(tracks)}
         places = {index: tracker.expected for index, tracker in trackers.items()}
         boxes = [place.box for place in places.values()]
@@ -50,28 +56,40 @@ class Associator:
             if index in matches:
                 found = detections[matches[index]]
                 track.tracker.settle(image, found.box, found.outline, learn=True)
-                track.area += P.area * (_area(found.box) - track.area)
+                track.area += 0.2 * (_area(found.box) - track.area)
                 track.hits, track.gap = track.hits + 1, 0
             elif track.id:
                 target = track.tracker.advance(image, find_rivals(index, trackers, places))
                 # Inside a blob of several, a target is still being detected, only not alone.
-                covered = target.box and any(_share(target.box, found.box) > P.shared for found in detections)
+                covered = target.box and any(
+                    _share(target.box, detections[number].box) > _INSIDE
+                    for number in range(len(detections))
+                    if number not in matches.values()
+                )
                 track.gap += not (covered and target.state == "tracked")
             else:
                 track.gap = self._max_gap + 1
-        self._tracks = self._without_doubles([track for track in tracks if track.gap <= self._max_gap], image.shape)
+        self._tracks = self._still_inside(
+            [track for track in tracks if track.gap <= self._max_gap], image.shape
+        )
 
         taken = [track.tracker.target.box for track in self._tracks]
         for number, found in enumerate(detections):
             is_new = number not in matches.values() and number not in groups
-            if is_new and all(box is None or max(_share(found.box, box), _share(box, found.box)) < P.fresh for box in taken):
+            if is_new and all(
+                box is None or max(_share(found.box, box), _share(box, found.box)) < _TOUCHING
+                for box in taken
+            ):
                 self._tracks.append(_Track(self._start(image, found), _area(found.box)))
         for track in self._tracks:
             # Whatever is there from the start needs no proof of lasting.
-            if not track.id and (track.hits >= P.confirm or not self._frames):
+            if not track.id and (track.hits >= _HITS_TO_START or not self._frames):
                 track.id = self._ids = self._ids + 1
         self._frames += 1
-        return sorted((replace(t.tracker.target, id=t.id) for t in self._tracks if t.id), key=lambda target: target.id)
+        return sorted(
+            (replace(t.tracker.target, id=t.id) for t in self._tracks if t.id),
+            key=lambda target: target.id,
+        )
 
     def _start(self, image: np.ndarray, found: Detection) -> Tracker:
         if found.outline is None or not (self._outline and found.outline.pixels.any()):
@@ -84,29 +102,36 @@ class Associator:
         known = [(box, track) for box, track in zip(boxes, self._tracks, strict=True) if track.id]
         groups = set()
         for number, found in enumerate(detections):
-            inside = [track.area for box, track in known if _share(box, found.box) > P.shared]
-            if len(inside) > 1:
+            inside = [track.area for box, track in known if _share(box, found.box) > _INSIDE]
+            if len(inside) > 1 and _area(found.box) > _GROUP_SIZE * max(inside):
                 groups.add(number)
         return groups
 
-    def _match(self, boxes: list[Box], detections: Sequence[Detection], groups: set[int]) -> dict[int, int]:
+    def _match(
+        self, boxes: list[Box], detections: Sequence[Detection], groups: set[int]
+    ) -> dict[int, int]:
         costs = np.full((len(boxes), len(detections)), _NO_MATCH)
         for index, (box, track) in enumerate(zip(boxes, self._tracks, strict=True)):
             for number, found in enumerate(detections):
                 distance = math.dist(centre_of(box), centre_of(found.box)) / math.sqrt(track.area)
-                if distance < P.reach * (2 if track.hits == 1 else 1) and number not in groups:
+                if distance < _REACH * (2 if track.hits == 1 else 1) and number not in groups:
                     change = abs(math.log(_area(found.box) / track.area))
-                    if change < math.log(P.size) * (1 + track.gap / P.lone):
+                    if change < math.log(_SIZE_CHANGE) * (1 + track.gap / 5):
                         costs[index, number] = distance + change + (not track.id)
         pairs = zip(*linear_sum_assignment(costs), strict=True)
-        return {int(index): int(number) for index, number in pairs if costs[index, number] < _NO_MATCH}
+        return {
+            int(index): int(number) for index, number in pairs if costs[index, number] < _NO_MATCH
+        }
 
     @staticmethod
-    def _without_doubles(tracks: list[_Track], shape: tuple[int, ...]) -> list[_Track]:
+    def _still_inside(tracks: list[_Track], shape: tuple[int, ...]) -> list[_Track]:
         """End a bridged track that has slid out of the frame."""
-        whole = (0, 0, shape[1], shape[0])
         inner = (2, 2, shape[1] - 4, shape[0] - 4)
-        return [t for t in tracks if not (t.gap > 1 and (box := t.tracker.target.box) and _share(box, inner) < 0.95)]
+        return [
+            t
+            for t in tracks
+            if not (t.gap > 1 and (box := t.tracker.target.box) and _share(box, inner) < 0.95)
+        ]
 
 
 def _area(box: Sequence[float]) -> float:

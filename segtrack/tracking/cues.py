@@ -42,12 +42,16 @@ class Cue(Protocol):
 
 def _offsets(grid: Grid) -> tuple[np.ndarray, np.ndarray]:
     """Each cell's offset from the middle of the patch: across as a row, down as a column."""
-    return np.arange(grid.columns) - (grid.columns - 1) / 2, np.arange(grid.rows)[:, None] - (grid.rows - 1) / 2
+    return np.arange(grid.columns) - (grid.columns - 1) / 2, np.arange(grid.rows)[:, None] - (
+        grid.rows - 1
+    ) / 2
 
 
 def moves(grid: Grid) -> tuple[np.ndarray, np.ndarray]:
     """The move that each cell of a surface stands for: across as a row, down as a column."""
-    return fft.fftfreq(grid.columns, 1 / grid.columns), fft.fftfreq(grid.rows, 1 / grid.rows)[:, None]
+    return fft.fftfreq(grid.columns, 1 / grid.columns), fft.fftfreq(grid.rows, 1 / grid.rows)[
+        :, None
+    ]
 
 
 class ColourCue:
@@ -65,7 +69,11 @@ class ColourCue:
         self._side = math.sqrt(grid.width * grid.height)
         u = (2 * self._across / grid.width) ** 2 + (2 * self._down / grid.height) ** 2
         reach = self._RING * self._side
-        ring = (abs(self._across) < grid.width / 2 + reach) & (abs(self._down) < grid.height / 2 + reach) & (u > 1.2)
+        ring = (
+            (abs(self._across) < grid.width / 2 + reach)
+            & (abs(self._down) < grid.height / 2 + reach)
+            & (u > 1.2)
+        )
         kernel = profile(EPANECHNIKOV, u)
         self._kernel, self._ring = kernel / kernel.sum(), ring / ring.sum()
         filters = np.float32([self._kernel - self._ring / 2, self._kernel - self._ring])
@@ -75,13 +83,17 @@ class ColourCue:
         self.usual = max(float(self.respond(view)[1][0, 0]), 0.0)
         self._first_rim = self._rim(view)
 
-    def _ellipse(self, grid: Grid, x: float = 0.0, y: float = 0.0) -> tuple[float, float, float, float]:
+    def _ellipse(
+        self, grid: Grid, x: float = 0.0, y: float = 0.0
+    ) -> tuple[float, float, float, float]:
         centre_x, centre_y = (grid.columns / 2 + x) * CELL - 0.5, (grid.rows / 2 + y) * CELL - 0.5
         return centre_x, centre_y, grid.width * CELL / 2, grid.height * CELL / 2
 
     def _add(self, view: View, rate: float) -> None:
         reach = self._SURROUND * self._side * CELL
-        patches.add_histograms(view.bins, self._ellipse(view.grid), reach, rate, self.target, self.surround)
+        patches.add_histograms(
+            view.bins, self._ellipse(view.grid), reach, rate, self.target, self.surround
+        )
 
     def learn(self, view: View, trust: float) -> None:
         self._add(view, self._RATE * trust)
@@ -123,7 +135,9 @@ class ColourCue:
         x, y = x0 + across * CELL, y0 + down * CELL
         for _ in range(10):
             kernel = (x, y, half_width, half_height)
-            x, y, _ = patches.shift_histogram(view.bins, kernel, self.target, self.surround, self._scratch)
+            x, y, _ = patches.shift_histogram(
+                view.bins, kernel, self.target, self.surround, self._scratch
+            )
             if math.hypot(x - kernel[0], y - kernel[1]) < 0.3:
                 break
         return (x - x0) / CELL, (y - y0) / CELL
@@ -134,12 +148,18 @@ class ColourCue:
         x, y = abs(2 * self._across / grid.width), abs(2 * self._down / grid.height)
         rims = [(1 - 2 * abs(a - 1)).clip(0) * (1.1 - b).clip(0, 0.5) for a, b in ((x, y), (y, x))]
         low, high = (cells * self._ring).sum(), (cells * self._kernel).sum()
-        return np.array([(cells * rim).sum() / rim.sum() - low for rim in rims]) / max(high - low, 0.1)
+        return np.array([(cells * rim).sum() / rim.sum() - low for rim in rims]) / max(
+            high - low, 0.1
+        )
 
     def resize(self, view: View) -> Pose:
         """Grow the box where its rim looks more like the target than at first; shrink it where less."""
-        wider, taller = np.exp(0.4 * self.usual**2 * (self._rim(view) - self._first_rim).clip(-0.5, 0.5))
-        return view.pose._replace(width=view.pose.width * float(wider), height=view.pose.height * float(taller))
+        wider, taller = np.exp(
+            0.4 * self.usual**2 * (self._rim(view) - self._first_rim).clip(-0.5, 0.5)
+        )
+        return view.pose._replace(
+            width=view.pose.width * float(wider), height=view.pose.height * float(taller)
+        )
 
 
 class TemplateCue:
@@ -161,7 +181,9 @@ class TemplateCue:
         across, down = _offsets(grid)
         taper = np.cos(np.pi * across / grid.columns) * np.cos(np.pi * down / grid.rows)
         self._taper = np.float32(taper[..., None] * self._GAINS / math.sqrt(taper.size))
-        inside = (grid.width / 2 + 0.5 - abs(across)).clip(0, 1) * (grid.height / 2 + 0.5 - abs(down)).clip(0, 1)
+        inside = (grid.width / 2 + 0.5 - abs(across)).clip(0, 1) * (
+            grid.height / 2 + 0.5 - abs(down)
+        ).clip(0, 1)
         self._inside = np.float32(inside[..., None].repeat(patches.CHANNELS, 2))
         x, y = moves(grid)
         peak = np.exp(-(x**2 + y**2) / (2 * self._PEAK_WIDTH**2 * grid.width * grid.height))
@@ -184,7 +206,9 @@ class TemplateCue:
 
     def _solve(self) -> None:
         prior = self._filter - self._dual
-        free = patches.solve_filter(self._mean, self._variance, self._goal, prior, self._STIFFNESS, self._CAUTION)
+        free = patches.solve_filter(
+            self._mean, self._variance, self._goal, prior, self._STIFFNESS, self._CAUTION
+        )
         free += self._dual
         confined = fft.irfft2(free, self._inside.shape[:2], axes=(0, 1)) * self._inside
         self._filter = fft.rfft2(confined, axes=(0, 1))
@@ -197,7 +221,9 @@ class TemplateCue:
         self._solve()
 
     def respond(self, view: View) -> tuple[np.ndarray, np.ndarray]:
-        surface = fft.irfft2(patches.correlate(self._spectrum(view), self._filter), self._inside.shape[:2])
+        surface = fft.irfft2(
+            patches.correlate(self._spectrum(view), self._filter), self._inside.shape[:2]
+        )
         return surface, surface
 
     def match(self, evidence: float) -> float:

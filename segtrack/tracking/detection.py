@@ -22,7 +22,9 @@ def detect_regions(
     sums, lows, highs = measure(labels[None], int(labels.max()), data, np.zeros(data.shape[-1]))
     pixels = sums[1:, 0]
     outlines = []
-    for label in 1 + np.flatnonzero(passes(pixels, sums[1:, 4 : 4 + data.shape[-1]] / pixels[:, None])):
+    for label in 1 + np.flatnonzero(
+        passes(pixels, sums[1:, 4 : 4 + data.shape[-1]] / pixels[:, None])
+    ):
         (_, top, left), (_, bottom, right) = lows[label].tolist(), (highs[label] + 1).tolist()
         outlines.append(Outline(left, top, labels[top:bottom, left:right] == label, labels.shape))
     return outlines
@@ -45,5 +47,9 @@ class MotionDetector:
             return np.zeros(moving.shape, np.int32)
         gap = 2 * round(_GAP * len(moving)) + 1
         moving = cv2.morphologyEx(moving, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
-        moving = cv2.morphologyEx(moving, cv2.MORPH_CLOSE, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (gap // 2 | 1, gap)))
+        moving = cv2.morphologyEx(
+            moving,
+            cv2.MORPH_CLOSE,
+            cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (gap // 2 | 1, gap)),
+        )
         return cv2.connectedComponents(moving)[1]

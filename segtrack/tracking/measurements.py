@@ -13,7 +13,16 @@ COLUMNS = (
     *("frame", "time", "id", "x", "y", "width", "height", "center_x", "center_y", "score", "state"),
     *("name", "velocity_x", "velocity_y", "speed", "path_length"),
 )
-_DECIMALS = {"time": 6, "score": 3, "x": 2, "y": 2, "width": 2, "height": 2, "center_x": 3, "center_y": 3}
+_DECIMALS = {
+    "time": 6,
+    "score": 3,
+    "x": 2,
+    "y": 2,
+    "width": 2,
+    "height": 2,
+    "center_x": 3,
+    "center_y": 3,
+}
 _LEAST_TO_SMOOTH = 5
 _LEAST_FRAMES = 2
 
@@ -35,7 +44,9 @@ class Odometer:
         then, place, length = self._last.get(target.id, (time, target.center, 0.0))
         # A prediction is not a measurement: it has no velocity, and adds no length.
         if target.state == "tracked" and target.center and place:
-            dx, dy = ((now - old) / self._scale for now, old in zip(target.center, place, strict=True))
+            dx, dy = (
+                (now - old) / self._scale for now, old in zip(target.center, place, strict=True)
+            )
             length += math.hypot(dx, dy)
             self._last[target.id] = (time, target.center, length)
             if time > then:
@@ -69,14 +80,25 @@ def smooth_rows(rows: list[Row], scale: float) -> None:
             fits.append(regress(times, places, at, bandwidth=width))
         centres = np.column_stack([fit.corrected for fit in fits])
         velocities = np.column_stack([fit.gradient[:, 0] for fit in fits]) / scale
-        lengths = np.linalg.norm(np.diff(centres, axis=0, prepend=centres[:1]), axis=1).cumsum() / scale
+        lengths = (
+            np.linalg.norm(np.diff(centres, axis=0, prepend=centres[:1]), axis=1).cumsum() / scale
+        )
         for row in track:
             row["path_length"] = None
-        for row, (x, y), velocity, length in zip(filled, centres.tolist(), velocities.tolist(), lengths.tolist(), strict=True):
-            row |= {"center_x": x, "center_y": y, "x": x - row["width"] / 2, "y": y - row["height"] / 2}
+        for row, (x, y), velocity, length in zip(
+            filled, centres.tolist(), velocities.tolist(), lengths.tolist(), strict=True
+        ):
+            row |= {
+                "center_x": x,
+                "center_y": y,
+                "x": x - row["width"] / 2,
+                "y": y - row["height"] / 2,
+            }
             row |= _velocity(*velocity) | {"path_length": length}
         for before, row in itertools.pairwise(track):
-            row["path_length"] = before["path_length"] if row["path_length"] is None else row["path_length"]
+            row["path_length"] = (
+                before["path_length"] if row["path_length"] is None else row["path_length"]
+            )
 
 
 def rounded(row: Row) -> Row:

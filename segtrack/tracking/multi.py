@@ -15,12 +15,16 @@ from segtrack.tracking.tracker import Tracker, check_cues
 _NEAR = 2.0  # in box sizes
 
 
-def find_rivals(number: int, trackers: Mapping[int, Tracker], places: Mapping[int, Pose]) -> list[Pose]:
+def find_rivals(
+    number: int, trackers: Mapping[int, Tracker], places: Mapping[int, Pose]
+) -> list[Pose]:
     """The places of the other targets that look like this one, and that it might be drawn to."""
     tracker = trackers[number]
     own = tracker.expected
     # A missing target is searched for everywhere.
-    reach = _NEAR * max(own.width, own.height) * (1 if tracker.target.state == "tracked" else np.inf)
+    reach = (
+        _NEAR * max(own.width, own.height) * (1 if tracker.target.state == "tracked" else np.inf)
+    )
     return [
         place
         for other, place in places.items()
@@ -51,17 +55,29 @@ class MultiTracker:
         ]
 
     def add(
-        self, frame: ArrayLike, box: Sequence[float] | None = None, *, mask: ArrayLike | None = None, name: str = ""
+        self,
+        frame: ArrayLike,
+        box: Sequence[float] | None = None,
+        *,
+        mask: ArrayLike | None = None,
+        name: str = "",
     ) -> int:
         """Start a target in the current frame, and return its id. Ids count from 1 and are not reused."""
         if len(self._trackers) >= defaults.MAX_TARGETS:
             raise UsageError(f"there can be at most {defaults.MAX_TARGETS} targets")
-        self._trackers[len(self._names) + 1] = Tracker(frame, box, mask=mask, cues=self._cues, outline=self._outline)
+        self._trackers[len(self._names) + 1] = Tracker(
+            frame, box, mask=mask, cues=self._cues, outline=self._outline
+        )
         self._names.append(name)
         return len(self._names)
 
     def correct(
-        self, id: int, frame: ArrayLike, box: Sequence[float] | None = None, *, mask: ArrayLike | None = None
+        self,
+        id: int,
+        frame: ArrayLike,
+        box: Sequence[float] | None = None,
+        *,
+        mask: ArrayLike | None = None,
     ) -> None:
         """Say where a target truly is in the current frame. It goes on from there, under its id."""
         self._require(id)
@@ -74,7 +90,9 @@ class MultiTracker:
     def update(self, frame: ArrayLike) -> list[Target]:
         """Find every target in the next frame."""
         image, trackers = check_frame(frame), self._trackers
-        places = {n: tracker.expected for n, tracker in trackers.items() if tracker.target.state != "lost"}
+        places = {
+            n: tracker.expected for n, tracker in trackers.items() if tracker.target.state != "lost"
+        }
         # Those in sight go first, so that a missing one cannot claim their places.
         for number in sorted(trackers, key=lambda n: trackers[n].target.state != "tracked"):
             was_missing = trackers[number].target.state != "tracked"

@@ -24,7 +24,9 @@ _SPILL = 0.1  # a region with this share outside the first box is as likely grou
 
 
 class Outliner:
-    def __init__(self, sampler: Sampler, image: np.ndarray, box: Box, known: Outline | None) -> None:
+    def __init__(
+        self, sampler: Sampler, image: np.ndarray, box: Box, known: Outline | None
+    ) -> None:
         self._sampler, self._shape = sampler, (image.shape[0], image.shape[1])
         aspect = math.sqrt(min(max(box[2] / box[3], 1 / 6), 6))
         columns, rows = round(_SAMPLES * aspect), round(_SAMPLES / aspect)
@@ -39,7 +41,15 @@ class Outliner:
             inside = self._from_box(patch)
         else:
             inside = np.zeros((rows, columns), bool)
-            placed = known.resampled(((columns - self._grid.width) / 2, (rows - self._grid.height) / 2, self._grid.width, self._grid.height), (rows, columns))
+            placed = known.resampled(
+                (
+                    (columns - self._grid.width) / 2,
+                    (rows - self._grid.height) / 2,
+                    self._grid.width,
+                    self._grid.height,
+                ),
+                (rows, columns),
+            )
             inside[placed.window] = placed.pixels
         self._keep(patch, inside, 1.0)
         self.outline = known or self._to_frame(inside, box)
@@ -47,7 +57,11 @@ class Outliner:
     def follow(self, image: np.ndarray, box: Box) -> Outline:
         patch = self._patch(image, box)
         before = cv2.GaussianBlur(np.float32(self._inside), (0, 0), _PLACE_BLUR) * 2 - 1
-        votes = _COLOUR * self._colour_odds(patch) + _PLACE * before + _BOX * np.clip((1.05 - self._away) / 0.25, -4, 0.5)
+        votes = (
+            _COLOUR * self._colour_odds(patch)
+            + _PLACE * before
+            + _BOX * np.clip((1.05 - self._away) / 0.25, -4, 0.5)
+        )
         inside = self._choose(_pool(_cuts(patch), votes) + _BIAS > 0)
         self._keep(patch, inside, _RATE)
         self.outline = self._to_frame(inside, box)
@@ -60,7 +74,9 @@ class Outliner:
         """What lies outside the box is ground, and so is whatever looks like it or merges with it."""
         cuts = _cuts(patch)
         outside = self._away > 1.03
-        enclosed = np.mean([(1 - _means(labels, outside) / _SPILL).clip(-1)[labels] for labels in cuts], axis=0)
+        enclosed = np.mean(
+            [(1 - _means(labels, outside) / _SPILL).clip(-1)[labels] for labels in cuts], axis=0
+        )
         prior = enclosed + 0.5 * _pool(cuts, 1 - self._round) + _BIAS
         self._keep(patch, self._choose((prior > 0) & ~outside), 1.0)
         return self._choose((prior + 0.3 * _pool(cuts, self._colour_odds(patch)) > 0) & ~outside)
@@ -78,7 +94,9 @@ class Outliner:
     def _keep(self, patch: np.ndarray, inside: np.ndarray, rate: float) -> None:
         bins = _coarse_bins(patch)
         for histogram, part in zip(self._histograms, (inside, ~inside), strict=True):
-            histogram += rate * (np.bincount(bins[part], minlength=COLOUR_BINS) / max(part.sum(), 1) - histogram)
+            histogram += rate * (
+                np.bincount(bins[part], minlength=COLOUR_BINS) / max(part.sum(), 1) - histogram
+            )
         self._inside = inside
 
     def _to_frame(self, inside: np.ndarray, box: Box) -> Outline:

@@ -22,7 +22,9 @@ def pick_objects(image: np.ndarray, points: Sequence[Point]) -> list[np.ndarray]
     height, width = image.shape[:2]
     for x, y in points:
         if not (0 <= x < width and 0 <= y < height):
-            raise DataError(f"the point {x:g},{y:g} lies outside the {width} x {height} frame: give x,y within it")
+            raise DataError(
+                f"the point {x:g},{y:g} lies outside the {width} x {height} frame: give x,y within it"
+            )
     regions = segment_image(check_frame(image), None, SegmentOptions())
     return [_pick(regions, int(x), int(y)) for x, y in points]
 

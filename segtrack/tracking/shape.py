@@ -38,13 +38,22 @@ class ShapeModel:
         self._latest = self._describe(frame, pose)
         match = self.likeness = float(self._latest @ self._template)
         less, more = np.array(
-            [[self._describe(frame, _changed(pose, *step)) @ self._template for step in steps] for steps in (-np.diag(_STEPS), np.diag(_STEPS))]
+            [
+                [self._describe(frame, _changed(pose, *step)) @ self._template for step in steps]
+                for steps in (-np.diag(_STEPS), np.diag(_STEPS))
+            ]
         )
         tops = ((more - less) / (2 * (2 * match - less - more).clip(0) + 1e-6)).clip(-1, 1)
-        scale, aspect, angle = (_GAINS * _STEPS * tops * math.sqrt(min(max(match, 0) / 0.6, 1))).tolist()
+        scale, aspect, angle = (
+            _GAINS * _STEPS * tops * math.sqrt(min(max(match, 0) / 0.6, 1))
+        ).tolist()
         aspect -= _RETURN * math.log(pose.width / pose.height / self._aspect)
         return _changed(pose, scale, aspect, angle - _RETURN * math.sin(pose.angle))
 
     def learn(self, trust: float) -> None:
         template = self._template
-        self._template = template + _RATE * trust * (self._latest - template) + _ANCHOR * (self._first - template)
+        self._template = (
+            template
+            + _RATE * trust * (self._latest - template)
+            + _ANCHOR * (self._first - template)
+        )

@@ -26,7 +26,11 @@ class Outline:
 
     @classmethod
     def from_mask(
-        cls, mask: np.ndarray, left: int = 0, top: int = 0, frame_shape: tuple[int, int] | None = None
+        cls,
+        mask: np.ndarray,
+        left: int = 0,
+        top: int = 0,
+        frame_shape: tuple[int, int] | None = None,
     ) -> "Outline":
         """Trim a mask, or the part of one that starts at (left, top)."""
         x, y, width, height = cv2.boundingRect(mask.astype(np.uint8))
@@ -35,7 +39,12 @@ class Outline:
 
     @property
     def box(self) -> Box:
-        return float(self.left), float(self.top), float(self.pixels.shape[1]), float(self.pixels.shape[0])
+        return (
+            float(self.left),
+            float(self.top),
+            float(self.pixels.shape[1]),
+            float(self.pixels.shape[0]),
+        )
 
     @property
     def window(self) -> tuple[slice, slice]:

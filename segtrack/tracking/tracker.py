@@ -86,9 +86,17 @@ class Tracker:
 
         grid = self._grid
         self._across, self._down = across, down = moves(grid)
-        self._seen = np.float32((abs(across) < grid.columns / 2 - 0.3 * grid.width) & (abs(down) < grid.rows / 2 - 0.3 * grid.height))
-        self._prior = np.float32(self._seen * np.exp(-(across**2 + down**2) / (2 * _PRIOR_WIDTH**2 * grid.width * grid.height)))
-        self.target = Target(start, 1.0, "tracked", outline=self._outliner and self._outliner.outline)
+        self._seen = np.float32(
+            (abs(across) < grid.columns / 2 - 0.3 * grid.width)
+            & (abs(down) < grid.rows / 2 - 0.3 * grid.height)
+        )
+        self._prior = np.float32(
+            self._seen
+            * np.exp(-(across**2 + down**2) / (2 * _PRIOR_WIDTH**2 * grid.width * grid.height))
+        )
+        self.target = Target(
+            start, 1.0, "tracked", outline=self._outliner and self._outliner.outline
+        )
 
     def update(self, frame: ArrayLike) -> Target:
         """Find the target in the next frame. Losing it is a state, never an exception."""
@@ -119,11 +127,15 @@ class Tracker:
         if found.confidence < (_REGAIN if self._missing else _HOLD):
             return self._miss(found, expected)
         if crowded:  # what is seen belongs to both, so it moves this one only a little
-            pose = expected.at(0.8 * expected.x + 0.2 * found.pose.x, 0.8 * expected.y + 0.2 * found.pose.y)
+            pose = expected.at(
+                0.8 * expected.x + 0.2 * found.pose.x, 0.8 * expected.y + 0.2 * found.pose.y
+            )
         else:
             pose = self._resized(image, found.pose)
         if not (self._missing or leapt):
-            self._motion.observe(pose.x - self._pose.x, pose.y - self._pose.y, 0.1 if crowded else 0.5)
+            self._motion.observe(
+                pose.x - self._pose.x, pose.y - self._pose.y, 0.1 if crowded else 0.5
+            )
         self._pose, self._missing = pose, 0
         if not crowded:
             self._learn(image, found)
@@ -157,11 +169,16 @@ class Tracker:
     def _view(self, image: np.ndarray, pose: Pose) -> View:
         return View(self._sampler, image, pose, self._grid)
 
-    def _look(self, image: np.ndarray, pose: Pose, prior: np.ndarray, rivals: Sequence[Pose]) -> _Sighting:
+    def _look(
+        self, image: np.ndarray, pose: Pose, prior: np.ndarray, rivals: Sequence[Pose]
+    ) -> _Sighting:
         """Climb the weighted sum of the cues' surfaces around a pose."""
         view = self._view(image, pose)
         surfaces, evidences = zip(*(cue.respond(view) for cue in self._cues), strict=True)
-        total = sum(surface * ((cue.pull + 1e-6) / max(cue.usual, 0.01)) for cue, surface in zip(self._cues, surfaces, strict=True))
+        total = sum(
+            surface * ((cue.pull + 1e-6) / max(cue.usual, 0.01))
+            for cue, surface in zip(self._cues, surfaces, strict=True)
+        )
         for rival in rivals:  # a place that is a rival's, and nearer to it, is not ours
             x, y = self._grid.to_cells(pose, rival.x, rival.y)
             dx, dy = self._across - x, self._down - y
@@ -172,15 +189,26 @@ class Tracker:
         if self._colour and not self._shape:
             across, down = self._colour.refine(view, across, down)
         evidence = [float(values[row, column]) for values in evidences]
-        logs = [math.log(min(cue.match(value), _BEST_MATCH)) for cue, value in zip(self._cues, evidence, strict=True)]
+        logs = [
+            math.log(min(cue.match(value), _BEST_MATCH))
+            for cue, value in zip(self._cues, evidence, strict=True)
+        ]
         says = [cue.say + 1e-6 for cue in self._cues]
         confidence = math.exp(sum(map(float.__mul__, logs, says)) / sum(says))
-        return _Sighting(self._in_frame(pose.at(*self._grid.to_frame(pose, across, down))), confidence, evidence)
+        return _Sighting(
+            self._in_frame(pose.at(*self._grid.to_frame(pose, across, down))), confidence, evidence
+        )
 
-    def _look_elsewhere(self, image: np.ndarray, near: _Sighting, rivals: Sequence[Pose]) -> _Sighting | None:
+    def _look_elsewhere(
+        self, image: np.ndarray, near: _Sighting, rivals: Sequence[Pose]
+    ) -> _Sighting | None:
         last = self._pose
         # A target cannot be far after a frame or two; a look-alike can.
-        reach = max(last.width, last.height) * (1.5 + self._missing / 2) if self._missing < _OCCLUDED_FRAMES // 2 else math.inf
+        reach = (
+            max(last.width, last.height) * (1.5 + self._missing / 2)
+            if self._missing < _OCCLUDED_FRAMES // 2
+            else math.inf
+        )
         poses = self._search.propose(image, last, near.pose, self._missing, self._colour)
         sightings = (self._look(image, self._in_frame(pose), self._seen, ()) for pose in poses)
         free = [
@@ -192,7 +220,9 @@ class Tracker:
         ]
         if not free:
             return None
-        best = self._look(image, max(free, key=lambda sighting: sighting.confidence).pose, self._prior, rivals)
+        best = self._look(
+            image, max(free, key=lambda sighting: sighting.confidence).pose, self._prior, rivals
+        )
         return best if best.confidence > max(_LEAP, near.confidence + _LEAP_MARGIN) else None
 
     def _resized(self, image: np.ndarray, pose: Pose) -> Pose:
@@ -202,7 +232,12 @@ class Tracker:
             pose = self._colour.resize(self._view(image, pose))
         first, longest = self._first, 1.5 * max(image.shape[:2])
         width = min(max(pose.width, min(_LEAST_SIDE, first.width)), max(longest, first.width))
-        return pose._replace(width=width, height=min(max(pose.height, min(_LEAST_SIDE, first.height)), max(longest, first.height)))
+        return pose._replace(
+            width=width,
+            height=min(
+                max(pose.height, min(_LEAST_SIDE, first.height)), max(longest, first.height)
+            ),
+        )
 
     def _in_frame(self, pose: Pose) -> Pose:
         height, width = self._form[0][:2]
@@ -230,7 +265,9 @@ class Tracker:
                 cue.usual *= _FADING
         if self._missing > _OCCLUDED_FRAMES:
             return self._report("lost", 0.0, None)
-        return self._report("occluded", (0.15 + 0.35 * found.confidence) * 0.95**self._missing, None)
+        return self._report(
+            "occluded", (0.15 + 0.35 * found.confidence) * 0.95**self._missing, None
+        )
 
     def _score(self, confidence: float) -> float:
         """The overlap to expect, by straight lines fitted to public clips."""
@@ -239,7 +276,9 @@ class Tracker:
         return min(0.35 + 0.4 * min(confidence, 1) * min(2 * self._cues[0].usual, 1), 1.0)
 
     def _report(self, state: State, score: float, outline: Outline | None) -> Target:
-        self.target = Target(None if state == "lost" else self._pose.box, score, state, outline=outline)
+        self.target = Target(
+            None if state == "lost" else self._pose.box, score, state, outline=outline
+        )
         return self.target
 
 
@@ -249,13 +288,19 @@ def _starting_box(image: np.ndarray, box: Any, mask: Any) -> tuple[Box, Outline 
         raise UsageError("a tracker starts from a box or from a mask: give one of them")
     if mask is not None:
         if np.shape(mask) != (height, width) or not np.any(mask):
-            raise DataError(f"the mask must have the frame's shape, {(height, width)}, and mark some pixels")
+            raise DataError(
+                f"the mask must have the frame's shape, {(height, width)}, and mark some pixels"
+            )
         outline = Outline.from_mask(np.asarray(mask) != 0)
         return outline.box, outline
     box = check_box(box)
     spelled = ",".join(f"{value:g}" for value in box)
     if not shared_area(box, (0, 0, width, height)):
-        raise DataError(f"the box {spelled} lies outside the {width} x {height} frame: give x,y,width,height within it")
+        raise DataError(
+            f"the box {spelled} lies outside the {width} x {height} frame: give x,y,width,height within it"
+        )
     if min(box[2:]) < 0.5 or box[2] > 4 * width or box[3] > 4 * height:
-        raise DataError(f"the box {spelled} does not suit the {width} x {height} frame: give its size in pixels")
+        raise DataError(
+            f"the box {spelled} does not suit the {width} x {height} frame: give its size in pixels"
+        )
     return box, None

@@ -46,7 +46,11 @@ class FrameStore:
             return self._latest[1][1]()
 
     def preview(self, index: int) -> bytes:
-        return self._previews[index] if index < len(self._previews) else self._encode(self.image(index))
+        return (
+            self._previews[index]
+            if index < len(self._previews)
+            else self._encode(self.image(index))
+        )
 
     def _encode(self, image: np.ndarray) -> bytes:
         picture = to_rgb(np.asarray(image), self._limits)

@@ -32,7 +32,9 @@ class ImageSession:
     def __init__(self, path: Path, clip: Clip, scratch: Path) -> None:
         self._path, self._tags, self._scratch = path, clip.tags, scratch
         self._image = next(clip.frames())[1]()
-        if not isinstance(self._image, np.ndarray) or defaults.needs_tiles(math.prod(self._image.shape[:2]), 3):
+        if not isinstance(self._image, np.ndarray) or defaults.needs_tiles(
+            math.prod(self._image.shape[:2]), 3
+        ):
             raise DataError(f"{path}: this image is too large for a browser: view a crop of it")
         self._segment = functools.lru_cache(1)(self._segment_anew)
         self._measure = functools.lru_cache(1)(Segmentation.table)
@@ -48,7 +50,9 @@ class ImageSession:
         routes.add_url_rule("/plain", view_func=self.plain)
         routes.add_url_rule("/command", view_func=self.command)
         routes.add_url_rule("/region", view_func=self.region)
-        routes.add_url_rule("/download/<any('labels.tif', 'table.csv'):name>", view_func=self.download)
+        routes.add_url_rule(
+            "/download/<any('labels.tif', 'table.csv'):name>", view_func=self.download
+        )
 
     @staticmethod
     def _settings() -> tuple[tuple[str, Any], ...]:
@@ -64,11 +68,15 @@ class ImageSession:
                 try:
                     settings.append((name, read(text)))
                 except ValueError:
-                    raise DataError(f"{name.replace('_', ' ')} must be a number, not {text!r}") from None
+                    raise DataError(
+                        f"{name.replace('_', ' ')} must be a number, not {text!r}"
+                    ) from None
         return tuple(settings)
 
     def _segment_anew(self, settings: tuple[tuple[str, Any], ...]) -> Segmentation:
-        return segment_image(self._image, None, apply_tags(SegmentOptions(merge=0, **dict(settings)), self._tags))
+        return segment_image(
+            self._image, None, apply_tags(SegmentOptions(merge=0, **dict(settings)), self._tags)
+        )
 
     def _current(self) -> Segmentation:
         return self._cut(self._segment(self._settings()), float(flask.request.args["merge"]))
@@ -89,30 +97,53 @@ class ImageSession:
             "merge": defaults.MERGE,
             "defaults": {
                 "spatial_bandwidth": f"{defaults.SPATIAL_BANDWIDTH:g}",
-                "range_bandwidth": ",".join(dict.fromkeys(f"{v:.3g}" for v in result.range_bandwidth)),
+                "range_bandwidth": ",".join(
+                    dict.fromkeys(f"{v:.3g}" for v in result.range_bandwidth)
+                ),
                 "min_size": defaults.MIN_SIZE,
             },
         }
 
     def plain(self) -> flask.Response:
         labels = self._segment(self._settings()).labels.astype("<i4")
-        return flask.Response(gzip.compress(labels.data, 1), headers={"Content-Encoding": "gzip"}, mimetype="application/octet-stream")
+        return flask.Response(
+            gzip.compress(labels.data, 1),
+            headers={"Content-Encoding": "gzip"},
+            mimetype="application/octet-stream",
+        )
 
     def command(self) -> dict[str, str]:
         values = [*self._settings(), ("merge", float(flask.request.args["merge"]))]
-        flags = [f"--{name.replace('_', '-')}={spell_numbers(np.ravel(value))}" for name, value in values]
-        flags += [word for name in _DOWNLOADS for word in (f"--{Path(name).stem}", f"{{stem}}_{name}")]
+        flags = [
+            f"--{name.replace('_', '-')}={spell_numbers(np.ravel(value))}" for name, value in values
+        ]
+        flags += [
+            word for name in _DOWNLOADS for word in (f"--{Path(name).stem}", f"{{stem}}_{name}")
+        ]
         return {"command": spell_command("segment", self._path, flags)}
 
     def region(self) -> dict[str, Any]:
         result = self._current()
-        y, x = (int(np.clip(int(flask.request.args[axis]), 0, size - 1)) for axis, size in zip("yx", result.labels.shape, strict=True))
+        y, x = (
+            int(np.clip(int(flask.request.args[axis]), 0, size - 1))
+            for axis, size in zip("yx", result.labels.shape, strict=True)
+        )
         label = int(result.labels[y, x])
-        return {name: column[label - 1].item() for name, column in self._measure(result).items()} if label else {}
+        return (
+            {name: column[label - 1].item() for name, column in self._measure(result).items()}
+            if label
+            else {}
+        )
 
     def download(self, name: str) -> flask.Response:
-        frame = Frame(0, 0.0, self._image, self._current(), source=Source(is_still=True), tags=self._tags)
+        frame = Frame(
+            0, 0.0, self._image, self._current(), source=Source(is_still=True), tags=self._tags
+        )
         with tempfile.TemporaryDirectory(dir=self._scratch) as folder:
             list(_DOWNLOADS[name](str(Path(folder, name)))(iter([frame])))
             content = io.BytesIO(Path(folder, name).read_bytes())
-        return flask.send_file(content, as_attachment=True, download_name=f"{self._path.stem}_{name}".replace("\n", " "))
+        return flask.send_file(
+            content,
+            as_attachment=True,
+            download_name=f"{self._path.stem}_{name}".replace("\n", " "),
+        )

@@ -51,7 +51,9 @@ def open_viewer(path: Path, port: int) -> Iterator[Viewer]:
         with contextlib.closing(session), _listen(port) as listener:
             token, port = secrets.token_urlsafe(24), listener.getsockname()[1]
             app = make_app(session, token)
-            server = make_server(_HOST, port, app, True, request_handler=_QuietHandler, fd=listener.fileno())
+            server = make_server(
+                _HOST, port, app, True, request_handler=_QuietHandler, fd=listener.fileno()
+            )
             with server:
                 yield Viewer(server, f"http://{_HOST}:{port}/{token}/")
 
@@ -60,7 +62,9 @@ def _listen(port: int) -> socket.socket:
     try:
         return socket.create_server((_HOST, port))
     except OSError as error:
-        raise DataError(f"cannot listen on port {port} ({error.strerror}): choose another") from error
+        raise DataError(
+            f"cannot listen on port {port} ({error.strerror}): choose another"
+        ) from error
 
 
 def make_app(session: ImageSession | VideoSession, token: str) -> flask.Flask:
@@ -88,6 +92,8 @@ def make_app(session: ImageSession | VideoSession, token: str) -> flask.Flask:
         if isinstance(error, HTTPException):
             return flask.jsonify(error=error.description), error.code or 500
         expected = isinstance(error, SegtrackError | OSError | ValueError)
-        return flask.jsonify(error=str(error) if expected else repr(error)), 400 if expected else 500
+        return flask.jsonify(
+            error=str(error) if expected else repr(error)
+        ), 400 if expected else 500
 
     return app

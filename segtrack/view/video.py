@@ -43,7 +43,9 @@ class _Job:
         folder.mkdir()
         write_boxes(folder / "boxes.csv", prompts)
         writers = WriteTracks(str(folder / "tracks.csv")), WriteOverlay(str(folder / "overlay.mp4"))
-        self._frames = run(path, self._until_stopped, Track(boxes=str(folder / "boxes.csv")), *writers)
+        self._frames = run(
+            path, self._until_stopped, Track(boxes=str(folder / "boxes.csv")), *writers
+        )
         self.thread = threading.Thread(target=self._work, daemon=True)
         self.thread.start()
 
@@ -60,10 +62,17 @@ class _Job:
     def _work(self) -> None:
         try:
             for frame in self._frames:
-                self.rows.append([
-                    {"name": t.name or str(t.id), "box": t.box, "score": t.score, "state": t.state}
-                    for t in frame.targets
-                ])
+                self.rows.append(
+                    [
+                        {
+                            "name": t.name or str(t.id),
+                            "box": t.box,
+                            "score": t.score,
+                            "state": t.state,
+                        }
+                        for t in frame.targets
+                    ]
+                )
         except (SegtrackError, OSError, MemoryError) as error:
             self.error = str(error) or "out of memory"
 
@@ -93,7 +102,10 @@ class VideoSession:
         routes.add_url_rule("/track", view_func=self.track, methods=["POST"])
         routes.add_url_rule("/stop", view_func=self.stop, methods=["POST"])
         routes.add_url_rule("/progress", view_func=self.progress)
-        routes.add_url_rule("/download/<any('tracks.csv', 'overlay.mp4', 'boxes.csv'):name>", view_func=self.download)
+        routes.add_url_rule(
+            "/download/<any('tracks.csv', 'overlay.mp4', 'boxes.csv'):name>",
+            view_func=self.download,
+        )
 
     def clip(self) -> dict[str, Any]:
         store, (height, width) = self._store, self._store.shape
@@ -119,7 +131,9 @@ class VideoSession:
     def track(self) -> dict[str, Any]:
         marks = msgspec.json.decode(flask.request.get_data(), type=list[_Mark])
         if not marks:
-            raise DataError("there is nothing to track: drag a box around an object, or click on it")
+            raise DataError(
+                "there is nothing to track: drag a box around an object, or click on it"
+            )
         prompts = [Prompt(mark.frame, mark.name, check_box(mark.box)) for mark in marks]
         # A file of boxes is needed only for names, later starts and corrections.
         if all(not prompt.frame and prompt.name == str(n) for n, prompt in enumerate(prompts, 1)):
@@ -158,7 +172,11 @@ class VideoSession:
         file = self._started().folder / name
         if not file.exists():
             raise DataError("this is not ready: wait for tracking to end, or stop it")
-        return flask.send_file(file, as_attachment=True, download_name=f"{stem_of(self._path)}_{name}".replace("\n", " "))
+        return flask.send_file(
+            file,
+            as_attachment=True,
+            download_name=f"{stem_of(self._path)}_{name}".replace("\n", " "),
+        )
 
     def _started(self) -> _Job:
         if self._job is None:

@@ -1,0 +1,130 @@
+"""Awkward shapes, strides, types and parameters, in a process with Numba's bounds checks on."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as arrays
+from scenes import assert_valid_labels
+
+import segtrack
+from segtrack.core import lanes
+from segtrack.core.jit import compiled
+
+CHECKED = os.environ.get("NUMBA_BOUNDSCHECK") == "1"
+checked = pytest.mark.skipif(not CHECKED, reason="test_with_bounds_checks_on runs this")
+sides = st.sampled_from([1, 2, 3, 15, 16, 17, 40])
+extremes = st.sampled_from([1e-300, 1e-9, 0.4, 0.5, 1, 2.5, 8, 8.01, 30, 1e9, 1e300])
+dtypes = st.sampled_from(["?", "u1", "i1", ">u2", "i4", "u8", "i8", "f2", "f4", "f8"])
+kernels = st.sampled_from(["epanechnikov", "biweight", "gaussian"])
+
+
+@st.composite
+def images(draw, shape):
+    """Any values at all, laid out in memory in any way."""
+    image = draw(arrays.arrays(draw(dtypes), shape))
+    return draw(
+        st.sampled_from([image, image[::-1], np.asfortranarray(image), image.repeat(2, 1)[:, ::2]])
+    )
+
+
+@pytest.mark.skipif(CHECKED, reason="this is that process")
+def test_with_bounds_checks_on():
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-q",
+        "-p",
+        "no:cacheprovider",
+        "-W",
+        "error::RuntimeWarning",
+        __file__,
+    ]
+    result = subprocess.run(
+        command, env=os.environ | {"NUMBA_BOUNDSCHECK": "1"}, capture_output=True, text=True
+    )
+    assert "4 passed" in result.stdout, result.stdout
+    assert result.returncode == 0
+
+
+@checked
+def test_vector_loads_are_checked():
+    peek = compiled(lambda values, index: lanes.total(lanes.load(values, index, (0,))))
+    assert peek(np.ones(20, np.float32), 4) == 16
+    for index in (-1, 5):
+        with pytest.raises(IndexError):
+            peek(np.ones(20, np.float32), index)
+
+
+@checked
+@settings(max_examples=250)
+@given(
+    st.data(),
+    st.sampled_from([(), (), (1,), (4,)]),
+    sides,
+    sides,
+    extremes,
+    st.none() | extremes,
+    kernels,
+)
+def test_segment(data, depth, height, width, spatial, range_, kernel):
+    image = data.draw(images((*depth, height, width, 3)))
+    options = {
+        "spatial_bandwidth": spatial,
+        "range_bandwidth": range_,
+        "kernel": kernel,
+        "tol": data.draw(extremes),
+        "max_iter": 6,
+        "color": data.draw(st.sampled_from(["rgb", "bands"])),
+        "spacing": data.draw(
+            st.none() | st.tuples(*[st.sampled_from([0.01, 1, 70])] * (image.ndim - 1))
+        ),
+    }
+    result = segtrack.segment(
+        image, min_size=data.draw(st.sampled_from([0, 1, 5, 10**12])), **options
+    )
+    assert_valid_labels(result.labels, np.isfinite(image).all(-1))
+    assert result.table()["pixels"].sum() == np.count_nonzero(result.labels)
+    assert result.overlay().shape == (height, width, 3)
+    assert segtrack.smooth(image, **options).dtype == image.dtype
+
+
+@checked
+@settings(max_examples=60)
+@given(st.data(), sides, sides, st.sampled_from([("color",), ("color", "template")]))
+def test_track(data, height, width, cues):
+    frames = data.draw(images((4, height, width, data.draw(st.sampled_from([1, 3])))))
+    size = [data.draw(st.floats(0.5, 4 * side)) for side in (width, height)]
+    corner = [
+        data.draw(st.floats(0.1 - extent, side - 0.1))
+        for extent, side in zip(size, (width, height), strict=True)
+    ]
+    for target in segtrack.track(list(frames), (*corner, *size), cues=cues, outline=True):
+        assert np.isfinite([*target.box, target.score]).all()
+
+
+@checked
+@settings(max_examples=60)
+@given(
+    arrays.arrays(
+        float,
+        st.tuples(st.sampled_from([1, 2, 8, 9, 65]), st.integers(1, 3)),
+        elements=st.floats(-1e6, 1e6),
+    ),
+    st.none() | st.sampled_from([1e-9, 1, 1e9]),
+    kernels,
+)
+def test_points(points, bandwidth, kernel):
+    result = segtrack.mean_shift(points, bandwidth=bandwidth, kernel=kernel, max_iter=30)
+    assert np.array_equal(np.unique(result.labels), np.arange(len(result.modes)))
+    assert np.isfinite(
+        segtrack.kde(points, points + 1, bandwidth=bandwidth or 1, kernel=kernel).hessian
+    ).all()
+    assert np.isfinite(
+        segtrack.regress(points, points[:, 0], points + 1, bandwidth=bandwidth).corrected
+    ).all()

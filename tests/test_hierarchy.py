@@ -1,0 +1,195 @@
+"""Merging, cuts and the result."""
+
+import itertools
+import pickle
+
+import cv2
+import naive
+import numpy as np
+import pytest
+from scenes import agreement, assert_valid_labels, discs
+from skimage.measure import regionprops_table
+
+import segtrack
+from segtrack.core import graph, merge_cost, merging
+from segtrack.segmentation.hierarchy import load_model, make_judge
+
+
+@pytest.fixture(scope="module")
+def result(photo):
+    return segtrack.segment(photo)
+
+
+def test_the_default_finds_the_things_in_a_photo(result):
+    assert_valid_labels(result.labels)
+    assert 4 <= result.count <= 40
+    coffee, rim, saucer, table, more_table = result.labels[
+        [72, 25, 130, 60, 170], [145, 145, 215, 280, 280]
+    ]
+    assert len({coffee, rim, saucer, table}) == 4
+    assert table == more_table
+
+
+def test_cuts_are_nested_and_equal_a_fresh_run(photo, result):
+    cuts = [result.cut(merge=merge) for merge in (0, 0.1, 0.5, 0.8, 1)]
+    assert cuts[0].count > 300
+    assert cuts[-1].count == 1
+    for fine, coarse in itertools.pairwise(cuts):
+        assert_valid_labels(coarse.labels)
+        assert len(np.unique(fine.labels * 10_000 + coarse.labels)) == fine.count
+    assert np.array_equal(cuts[0].labels, segtrack.segment(photo, merge=0).labels)
+    assert np.array_equal(segtrack.segment(photo, merge=0).cut().labels, result.labels)
+
+
+@pytest.mark.parametrize("regions", [1, 8, 100])
+def test_a_count_is_met(photo, regions):
+    assert segtrack.segment(photo, regions=regions).labels.max() == regions
+
+
+def test_strength_is_where_a_region_next_merges(result):
+    weakest = result.table()["strength"].min()
+    assert result.cut(merge=weakest).count == result.count > result.cut(merge=weakest + 1e-9).count
+
+
+def test_the_table_matches_scikit_image(photo):
+    result = segtrack.segment(photo, spacing=(0.5, 0.25))
+    table = result.table()
+    names = ("area", "centroid", "bbox", "intensity_mean", "intensity_std")
+    expected = regionprops_table(result.labels, photo.astype(float), names, spacing=(0.5, 0.25))
+    pairs = {
+        "area": "area",
+        "centroid_x": "centroid-1",
+        "centroid_y": "centroid-0",
+        "x": "bbox-1",
+        "y": "bbox-0",
+    }
+    for ours, theirs in (
+        pairs | {"mean_2": "intensity_mean-2", "std_0": "intensity_std-0"}
+    ).items():
+        assert np.allclose(table[ours], expected[theirs]), ours
+    assert np.array_equal(table["x"] + table["width"], expected["bbox-3"])
+
+
+def test_a_result_outlives_its_buffer_and_shows_itself(photo):
+    buffer = photo.copy()
+    result = segtrack.segment(buffer)
+    buffer[:] = 0
+    result = pickle.loads(pickle.dumps(result))
+    first = result.labels == 1
+    assert np.allclose(result.render()[first], photo[first].mean(0), atol=0.5)
+    assert cv2.imdecode(np.frombuffer(result._repr_png_(), np.uint8), 1).shape == photo.shape
+    assert repr(result) == f"Segmentation({result.count} regions, shape (200, 300))"
+
+
+@pytest.mark.parametrize("channels", [(), (3,)])
+@pytest.mark.parametrize(("contrast", "noise", "radius"), [(100, 10, 5), (45, 8, 6), (-50, 2, 4)])
+def test_small_discs_survive(channels, contrast, noise, radius):
+    image, truth = discs(channels, contrast, noise, radius)
+    result = segtrack.segment(image)
+    assert result.count == 201
+    assert agreement(result.labels, truth) > 0.95
+
+
+def test_touching_blurred_blobs_are_told_apart():
+    y, x = np.indices((200, 300))
+    centres = [
+        (30 + 60 * (n // 6), 25 + 46 * (n % 6) + 22 * pair)
+        for n in range(18)
+        for pair in range(1 + (n % 6 == 5))
+    ]
+    image = sum(90 * np.exp(-((((y - cy) ** 2 + (x - cx) ** 2) / 75) ** 1.5)) for cy, cx in centres)
+    labels = segtrack.segment(image + np.random.default_rng(0).normal(20, 3, image.shape)).labels
+    assert (
+        len({labels[0, 0], *(labels[centre] for centre in centres)})
+        == len(centres) + 1
+        == labels.max()
+    )
+
+
+@pytest.mark.parametrize("jpeg", [False, True])
+def test_a_drawing_gives_its_shapes(jpeg):
+    image = np.full((200, 300, 3), 245, np.uint8)
+    style = cv2.LINE_AA if jpeg else cv2.LINE_8
+    cv2.rectangle(image, (20, 20), (120, 90), (200, 30, 30), -1)
+    cv2.rectangle(image, (121, 20), (170, 90), (170, 60, 30), -1)
+    cv2.circle(image, (230, 60), 35, (30, 30, 200), -1, style)
+    cv2.circle(image, (230, 60), 9, (250, 220, 0), -1, style)
+    cv2.fillPoly(image, [np.array([(40, 180), (100, 120), (160, 180)])], (215, 215, 215), style)
+    if jpeg:
+        image = cv2.imdecode(cv2.imencode(".jpg", image)[1], 1)
+    labels = segtrack.segment(image).labels
+    assert len(set(labels[[5, 50, 50, 35, 60, 160], [5, 50, 150, 230, 230, 100]])) == 6
+    assert jpeg or labels.max() == 6
+    assert np.sort(np.bincount(labels.ravel()))[-6:].sum() > 0.99 * labels.size
+
+
+@pytest.mark.parametrize(
+    "image",
+    [
+        np.zeros((30, 40)),
+        np.full((30, 40, 3), 7, np.uint8),
+        np.ones((1, 1)),
+        np.random.default_rng(0).normal(size=(150, 200)),
+    ],
+)
+def test_nothing_to_see_is_one_region(image):
+    assert segtrack.segment(image).count == 1
+
+
+def test_an_enlarged_photo_gives_much_the_same(photo, result):
+    enlarged = cv2.resize(photo, None, fx=3, fy=3, interpolation=cv2.INTER_CUBIC)
+    assert agreement(segtrack.segment(enlarged).labels[1::3, 1::3], result.labels) > 0.6
+
+
+def test_the_graph_matches_plain_sums(result):
+    plain = result._plain
+    regions, labels = plain.summarise(), plain.labels
+    lengths = dict(
+        zip(map(tuple, regions.pairs.tolist()), regions.borders[:, graph.LENGTH], strict=True)
+    )
+    assert lengths == naive.border_lengths(labels)
+    band = plain.features.values[1] * plain.evidence.gain[1] - plain.evidence.shift[1]
+    for place, values in (
+        (graph.BANDS + 2, band),
+        (graph.BANDS + 3, band**2),
+        (graph.CHANNELS, plain.evidence.planes[0]),
+    ):
+        assert np.allclose(
+            regions.moments[:, place],
+            np.bincount(labels.ravel(), values.ravel()),
+            rtol=1e-4,
+            atol=1e-2,
+        )
+    assert np.array_equal(regions.histograms.sum(1), graph.HISTOGRAMS * np.bincount(labels.ravel()))
+
+
+def test_statistics_add_up_under_a_merge(result):
+    plain, groups = result._plain, result.hierarchy.groups(result._merges)
+    whole = np.array([(0, size) for size in plain.labels.shape])
+    direct = graph.summarise(
+        groups[plain.labels], result.count, plain.features, plain.evidence, whole, 1
+    )
+    pooled = graph.contract(plain.summarise(), groups)
+    assert np.array_equal(pooled.histograms, direct.histograms)
+    assert np.allclose(
+        pooled.borders, direct.borders[np.lexsort(direct.pairs.T[::-1])], rtol=1e-3, atol=0.05
+    )
+
+
+def test_each_merge_costs_what_the_model_says_of_a_fresh_graph(photo):
+    plain = segtrack.segment(photo[40:110, 90:190])._plain
+    regions, model = plain.summarise(), load_model()
+    judge = make_judge(regions, plain.layout, model)
+    merges, costs = merging.merge_regions(plain.summarise(), judge)
+    matches, cheapest = [], []
+    for step, pair in enumerate(merges):
+        groups = merging.group_regions(merges[:step], plain.count)
+        current = graph.contract(regions, groups)
+        hidden = np.maximum(merge_cost.model_inputs(current, judge) @ model[:-3] + model[-3], 0)
+        odds = hidden @ model[-2] + model[-1, 0]
+        (border,) = np.flatnonzero((current.pairs == np.sort(groups[pair])).all(1))
+        matches.append(abs(odds[border] - costs[step]) < 0.01 or costs[step] > max(odds[border], 0))
+        cheapest.append(odds[border] - odds.min() < 0.1)
+    assert len(merges) == plain.count - 1 > 50
+    assert all(matches)
+    assert np.mean(cheapest) > 0.9  # far borders of a slowly growing region are priced late

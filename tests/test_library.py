@@ -1,0 +1,104 @@
+"""segtrack as a guest in someone else's process."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import segtrack
+
+SETUP = """
+import sys, numpy as np, segtrack
+image = np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)
+work = lambda *_: segtrack.segment(image, regions=9, threads=2).labels.tobytes()
+"""
+
+
+def python(code, **environment):
+    result = subprocess.run(
+        [sys.executable, "-c", code],
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
+        timeout=200,
+    )
+    assert (result.returncode, result.stderr) == (0, "")
+    return result.stdout
+
+
+def test_help_loads_neither_numpy_nor_numba():
+    code = """
+import sys
+from segtrack.cli.main import commands
+for verb in ([], *([name] for name in commands.commands)):
+    commands([*verb, "--help"], standalone_mode=False)
+assert not {"numpy", "numba", "cv2"} & set(sys.modules)
+"""
+    assert "--spatial-bandwidth" in python(code)
+
+
+def test_array_calls_are_silent_change_no_settings_and_load_nothing_needless():
+    code = """
+import cv2, numba
+settings = lambda: (cv2.getNumThreads(), np.geterr(), numba.get_num_threads(), np.random.get_state()[1].tolist())
+before = settings()
+work(), segtrack.smooth(image), list(segtrack.track([image] * 3, (9, 9, 20, 20))), segtrack.mean_shift(image[0])
+assert settings() == before
+assert not {"av", "dask", "matplotlib", "segtrack.core.climb_cuda", "click"} & set(sys.modules)
+"""
+    assert python(SETUP + code) == ""
+
+
+def test_a_second_process_compiles_nothing():
+    code = """
+from segtrack.core.jit import on_compile
+with on_compile(lambda: print("compiling")):
+    segtrack.segment(image).table(), list(segtrack.track([image] * 3, (9, 9, 20, 20))), segtrack.mean_shift(image[0])
+"""
+    python(SETUP + code)
+    assert python(SETUP + code) == ""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_concurrent_callers_and_forked_workers():
+    code = """
+import concurrent.futures, multiprocessing
+def forked(_): return work()
+with concurrent.futures.ThreadPoolExecutor(4) as pool:
+    results = set(pool.map(work, range(12)))
+with multiprocessing.get_context("fork").Pool(2) as pool:
+    print(len(results | set(pool.map(forked, range(4)))))
+"""
+    assert (
+        python(
+            SETUP + code,
+            NUMBA_THREADING_LAYER="workqueue",
+            PYTHONWARNINGS="ignore::DeprecationWarning",
+        )
+        == "1\n"
+    )
+
+
+def test_it_runs_where_no_cache_can_be_written_and_says_that_it_compiles():
+    # Files where the folders should be stop even root from writing.
+    shutil.copytree(
+        Path(segtrack.__file__).parent, "segtrack", ignore=shutil.ignore_patterns("__pycache__")
+    )
+    for name in ("segtrack/core/__pycache__", "home"):
+        Path(name).touch()
+    Path("p.csv").write_text("x,y\n0,0\n9,9\n")
+    blocked = dict.fromkeys(
+        ("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), str(Path("home/x").resolve())
+    )
+    command = [sys.executable, "-m", "segtrack", "cluster", "p.csv", "--bandwidth", "1"]
+    result = subprocess.run(command, env=os.environ | blocked, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    assert result.stderr.startswith("compiling")
+    assert "2 clusters" in result.stderr
+
+
+def test_every_public_name_loads_and_is_documented():
+    assert all(getattr(segtrack, name).__doc__ for name in segtrack.__all__)

@@ -1,0 +1,148 @@
+"""Tiles give what the whole image gives, on threads and on a cluster."""
+
+import os
+from pathlib import Path
+
+import cv2
+import dask
+import dask.array as da
+import distributed
+import numpy as np
+import pytest
+import tifffile
+import zarr
+from scenes import agreement, assert_valid_labels, discs, write_raster
+
+import segtrack
+from segtrack import defaults
+
+RNG = np.random.default_rng(0)
+SNAKE = np.zeros((96, 96))
+SNAKE[40, :90] = SNAKE[50, 20:] = 9  # small regions that cross several tiles
+CASES = {
+    "noise": (RNG.integers(0, 256, (96, 96, 3), np.uint8), {"range_bandwidth": 8}),
+    "thin": (SNAKE, {"min_size": 80}),
+    "masked": (
+        cv2.blur(RNG.random((96, 96)), (5, 5)),
+        {"mask": RNG.random((96, 96)) > 0.25, "min_size": 45},
+    ),
+    "gaussian": (
+        RNG.random((3, 70, 96)),
+        {
+            "kernel": "gaussian",
+            "spatial_bandwidth": 2,
+            "range_bandwidth": 0.1,
+            "channel_axis": 0,
+            "color": "bands",
+        },
+    ),
+    "volume": (
+        RNG.random((40, 35, 42)),
+        {
+            "channel_axis": None,
+            "spacing": (2, 1, 1),
+            "spatial_bandwidth": 2,
+            "range_bandwidth": 0.2,
+        },
+    ),
+    "one row": (RNG.random((1, 96)), {"min_size": 3, "range_bandwidth": 0.1}),
+}
+
+
+@pytest.mark.parametrize("size", [32, 37])
+@pytest.mark.parametrize("case", CASES)
+def test_plain_regions_are_exactly_those_of_the_whole(case, size):
+    image, options = CASES[case]
+    whole = segtrack.segment(image, merge=0, **options)
+    assert whole.count > 1
+    assert np.array_equal(
+        segtrack.segment(image, merge=0, tile_size=size, **options).labels, whole.labels
+    )
+
+
+def test_merged_regions_show_no_seam(photo):
+    for options in ({}, {"merge": 0.1}, {"regions": 40}):
+        whole = segtrack.segment(photo, **options).labels
+        labels = segtrack.segment(photo, tile_size=50, **options).labels.compute()
+        assert_valid_labels(labels)
+        assert agreement(labels, whole) > 0.8
+        changes = (np.diff(labels, axis=1) != 0).mean(0)
+        assert changes[49::50].mean() < 1.5 * changes.mean()
+    assert labels.max() == 40
+    assert segtrack.segment(discs()[0], tile_size=128).count == 201
+
+
+def test_lazy_arrays_give_lazy_results_with_the_same_table(photo):
+    def forbid(*_, **__):
+        raise AssertionError("computed too early")
+
+    whole = segtrack.segment(photo, merge=0)
+    for image in (da.from_array(photo, (70, 70, 3)), zarr.array(photo, chunks=(64, 64, 3))):
+        with dask.config.set(scheduler=forbid):
+            result = segtrack.segment(image, merge=0, tile_size=128)
+            assert isinstance(result.labels, da.Array)
+        result = result.persist()
+        assert np.array_equal(result.render(), whole.render())
+        assert np.array_equal(result.overlay(), whole.overlay())
+        for name, values in whole.table().items():
+            assert name == "strength" or np.allclose(result.table()[name], values), name
+
+
+@pytest.mark.parametrize("kind", ["geotiff", "tiled", "plain", "npy"])
+def test_a_large_file_switches_to_tiles_by_itself(cli, photo, monkeypatch, kind):
+    monkeypatch.setattr(defaults, "MOST_PIXELS_UNTILED", 1000)
+    monkeypatch.setattr(defaults, "TILE_SIZE", 110)
+    name = "s.npy" if kind == "npy" else "s.tif"
+    if kind == "geotiff":
+        write_raster(name, photo)
+    elif kind == "npy":
+        np.save(name, photo)
+    else:
+        tifffile.imwrite(
+            name, photo, **({"tile": (64, 64), "compression": "zlib"} if kind == "tiled" else {})
+        )
+    assert isinstance(segtrack.segment(name), segtrack.TiledSegmentation)
+    cli("segment --merge 0", name)
+    assert np.array_equal(tifffile.imread("s_labels.tif"), segtrack.segment(photo, merge=0).labels)
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with distributed.LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+    ) as cluster:
+        yield cluster
+
+
+def test_a_cluster_gives_the_same_scene_and_runs_batches(cli, photo, cluster):
+    write_raster("s.tif", photo)
+    cv2.imwrite("p.png", photo[..., ::-1])
+    Path("bad.png").write_text("no")
+    address = f"--scheduler {cluster.scheduler_address}"
+    cli("segment s.tif --tile-size 64 --labels here.npy")
+    cli(f"segment s.tif --tile-size 64 --labels there.npy {address}")
+    assert np.array_equal(np.load("here.npy"), np.load("there.npy"))
+    assert (
+        "2 of 3"
+        in cli(f"segment s.tif bad.png p.png --labels {{stem}}.npy {address}", status=1).err
+    )
+    assert np.array_equal(np.load("p.npy"), segtrack.segment(photo).labels)
+
+
+def test_a_worker_killed_midway_changes_nothing(photo, cluster, tmp_path):
+    marker = tmp_path / "died"
+
+    class DieOnce(distributed.WorkerPlugin):
+        finished = 0
+
+        def transition(self, key, start, finish, **_):
+            self.finished += finish == "memory" and str(key).startswith("_split")
+            if self.finished == 3 and not marker.exists():
+                marker.touch()
+                os._exit(1)
+
+    expected = segtrack.segment(photo, tile_size=64).labels.compute()
+    with distributed.Client(cluster) as client:
+        client.register_plugin(DieOnce())
+        assert np.array_equal(segtrack.segment(photo, tile_size=64).persist().labels, expected)
+    assert marker.exists()

@@ -1,0 +1,228 @@
+"""One target and several, in scenes whose truth is known."""
+
+import cv2
+import naive
+import numpy as np
+import pytest
+from conftest import DATA
+from scenes import BLUE, GREEN, RED, box_of, frame_with, ground, rolling
+
+import segtrack
+from segtrack.core import patches
+from segtrack.core.surfaces import climb_surface
+from segtrack.tracking.target import overlap
+
+START = box_of(40, 80, 12)
+CUES = [("color", "template"), ("color",), ("template",)]
+
+
+@pytest.mark.parametrize("cues", CUES)
+def test_follows_a_curved_path_to_a_fraction_of_a_pixel(cues):
+    path = [(40 + 2.3 * n, 80 + 30 * np.sin(n / 9)) for n in range(50)]
+    targets = list(
+        segtrack.track((frame_with((*place, 12, RED)) for place in path), START, cues=cues)
+    )
+    assert targets[0].box == START
+    assert {target.state for target in targets} == {"tracked"}
+    assert (
+        np.linalg.norm(np.subtract([target.center for target in targets], path), axis=1).mean()
+        < 0.8
+    )
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        lambda frame: frame[..., 1],
+        lambda frame: frame[..., 1].astype(np.uint16) * 3 + 30_000,
+        lambda frame: frame[..., 1] // 16,
+        lambda frame: frame / 255,
+        lambda frame: frame[..., ::-1],
+        lambda frame: np.dstack([frame, frame[..., 0]]).astype(np.int32),
+    ],
+)
+def test_any_kind_of_frame(convert):
+    *_, last = segtrack.track(map(convert, rolling()), START)
+    assert overlap(last.box, box_of(78, 80, 12)) > 0.8
+
+
+@pytest.mark.parametrize("cues", CUES[:2])
+def test_the_box_follows_a_growing_disc(cues):
+    frames = [frame_with((120, 80, radius, RED)) for radius in np.linspace(10, 25, 50)]
+    *_, last = segtrack.track(frames, box_of(120, 80, 10), cues=cues)
+    assert overlap(last.box, box_of(120, 80, 25)) > 0.7
+
+
+def test_the_box_follows_a_turning_bar():
+    def bar(angle):
+        corners = cv2.boxPoints(((120, 80), (60, 16), angle)).round().astype(np.int32)
+        return cv2.fillPoly(ground(), [corners], RED)
+
+    *_, last = segtrack.track(map(bar, range(0, 91, 2)), (90, 72, 60, 16))
+    assert overlap(last.box, (112, 50, 16, 60)) > 0.6
+
+
+@pytest.mark.parametrize("cues", CUES)
+@pytest.mark.parametrize("empty", [ground(), 0 * ground()])
+def test_a_vanished_target_is_occluded_and_then_lost(empty, cues):
+    targets = list(segtrack.track([*rolling(10), *[empty] * 100], START, cues=cues))
+    assert "tracked" not in {target.state for target in targets[11:]}
+    assert targets[12].state == "occluded"
+    assert targets[12].score < 0.4 < targets[9].score
+    assert (targets[-1].state, targets[-1].box, targets[-1].score) == ("lost", None, 0)
+
+
+@pytest.mark.parametrize("grey", [False, True])
+@pytest.mark.parametrize(
+    ("hidden", "shape", "place"), [(15, (160, 240), (90, 80)), (40, (720, 1280), (1100, 600))]
+)
+def test_a_hidden_target_is_found_again(hidden, shape, place, grey):
+    frames = [frame_with((40, 80, 12, RED), shape=shape)] * 5 + [ground(shape)] * hidden
+    frames += [frame_with((*place, 12, RED), shape=shape)] * 12
+    *_, last = segtrack.track([frame[..., 1] if grey else frame for frame in frames], START)
+    assert last.state == "tracked"
+    assert overlap(last.box, box_of(*place, 12)) > 0.7
+
+
+def test_an_occluder_is_not_learned():
+    frames = [frame_with((40 + 2 * n, 80, 12, RED)) for n in range(80)]
+    for frame in frames:
+        frame[:, 90:135] = ground(seed=1)[:, 90:135] * (0.3, 0.5, 1.2)
+    targets = list(segtrack.track(frames, START))
+    assert targets[36].state == "occluded"
+    assert overlap(targets[-1].box, box_of(198, 80, 12)) > 0.7
+
+
+@pytest.mark.parametrize(
+    "box", [(40, 60, 1, 40), (-12, 70, 24, 24), (0, 0, 240, 160), (239, 159, 1, 1), (5, 5, 200, 1)]
+)
+def test_awkward_boxes_give_finite_output(box):
+    for target in segtrack.track(rolling(8), box, outline=True):
+        assert target.box is None or (np.isfinite(target.box).all() and min(target.box[2:]) > 0)
+        assert 0 <= target.score <= 1
+
+
+@pytest.mark.parametrize(
+    ("box", "words"),
+    [
+        ((300, 0, 9, 9), "outside"),
+        ((0, 0, 0, 9), "above 0"),
+        ((1, 2, 3), "x, y, width"),
+        ((0, 0, np.nan, 1), "x, y, width"),
+        ((0.1, 0.1, 0.2, 0.2), "in pixels"),
+    ],
+)
+def test_bad_boxes_are_refused(box, words):
+    with pytest.raises(ValueError, match=words):
+        segtrack.Tracker(ground(), box)
+
+
+def test_a_frame_of_another_size_is_refused():
+    with pytest.raises(ValueError, match="all must be alike"):
+        segtrack.Tracker(ground(), START).update(ground((10, 10)))
+
+
+def test_the_bundled_clip():
+    targets = list(segtrack.track(DATA / "box.mp4", (278, 20, 272, 210)))
+    assert len(targets) == 180
+    assert {target.state for target in targets} == {"tracked"}
+    for frame, target in list(zip(segtrack.run(DATA / "box.mp4"), targets, strict=True))[::20]:
+        yellow = cv2.inRange(
+            cv2.cvtColor(frame.image, cv2.COLOR_RGB2HSV), (15, 170, 130), (30, 255, 255)
+        )
+        assert overlap(target.box, cv2.boundingRect(cv2.medianBlur(yellow, 7))) > 0.55
+
+
+def test_outlines_start_from_a_box_or_a_mask():
+    frames = rolling(10)
+    truths = [(frame != ground()).any(2) for frame in frames]
+    for tracker in (
+        segtrack.Tracker(frames[0], START, outline=True),
+        segtrack.Tracker(frames[0], mask=truths[0], outline=True),
+    ):
+        for target, truth in zip(
+            [tracker.target, *map(tracker.update, frames[1:])], truths, strict=True
+        ):
+            assert (target.mask & truth).sum() / (target.mask | truth).sum() > 0.75
+
+
+@pytest.mark.parametrize("offset", [0, 8])
+def test_twins_that_cross_keep_their_own_ways(offset):
+    paths = [((40 + 3 * n, 76), (200 - 3 * n, 76 + offset)) for n in range(52)]
+    frames = [frame_with(*((*place, 12, RED) for place in places)) for places in paths]
+    tracker = segtrack.MultiTracker()
+    ids = [tracker.add(frames[0], box_of(*place, 12)) for place in paths[0]]
+    targets = [tracker.update(frame) for frame in frames[1:]][-1]
+    assert [target.id for target in targets] == ids == [1, 2]
+    assert np.allclose([target.center for target in targets], paths[-1], atol=3)
+
+
+def test_removing_one_of_three_leaves_the_others_unchanged():
+    frames = [
+        frame_with(
+            *((40 + 2 * n, y, 10, colour) for y, colour in ((30, RED), (80, BLUE), (130, GREEN)))
+        )
+        for n in range(12)
+    ]
+    outcomes = []
+    for remove in (False, True):
+        tracker = segtrack.MultiTracker()
+        for y in (30, 80, 130):
+            tracker.add(frames[0], box_of(40, y, 10))
+        tracker.update(frames[1])
+        if remove:
+            tracker.remove(2)
+        outcomes.append([tracker.update(frame) for frame in frames[2:]][-1])
+    assert outcomes[1] == outcomes[0][::2]
+    tracker.correct(1, frames[-1], box_of(62, 80, 10))
+    assert tracker.update(frames[-1])[0].center == pytest.approx((62, 80), abs=1)
+    with pytest.raises(ValueError, match="no target 2"):
+        tracker.remove(2)
+
+
+def test_gradient_cells_match_the_oracle():
+    patch = np.random.default_rng(0).integers(0, 256, (24, 44, 3), np.uint8)
+    assert np.allclose(patches.gradient_cells(patch), naive.gradient_cells(patch), atol=1e-4)
+
+
+def test_the_filter_solves_its_normal_equations():
+    rng = np.random.default_rng(0)
+    mean, prior = np.complex64(rng.normal(size=(2, 1, 1, 16)) + 1j * rng.normal(size=(2, 1, 1, 16)))
+    variance = np.float32(rng.random((1, 1, 16)))
+    solved = patches.solve_filter(mean, variance, np.float32([[0.7]]), prior, 0.3, 2.0)
+    x = mean.ravel()
+    matrix = np.outer(x, x.conj()) + np.diag(0.3 + 2 * variance.ravel())
+    assert np.allclose(
+        solved.ravel(), np.linalg.solve(matrix, 0.7 * x + 0.3 * prior.ravel()), atol=1e-4
+    )
+    assert patches.correlate(mean, solved)[0, 0] == pytest.approx(np.vdot(solved, mean), abs=1e-4)
+
+
+def test_the_histogram_step_is_that_of_the_paper():
+    rng = np.random.default_rng(0)
+    bins = rng.integers(0, 6, (30, 40)).astype(np.uint16)
+    target, surround, scratch = np.zeros((3, patches.COLOUR_BINS), np.float32)
+    patches.add_histograms(bins, (15.2, 14.1, 9.0, 7.0), 5.0, 1.0, target, surround)
+    y, x = np.indices(bins.shape)
+
+    def histogram(x0, y0):
+        kernel = naive.PROFILES["epanechnikov"](((x - x0) / 9) ** 2 + ((y - y0) / 7) ** 2)
+        return np.bincount(bins.ravel(), kernel.ravel()) / kernel.sum(), kernel > 0
+
+    q, (p, inside) = histogram(15.2, 14.1)[0], histogram(20.5, 12.3)
+    assert np.allclose(target[:6], q, atol=2e-3)
+    weights = np.sqrt(q / p * q / (q + surround[:6]))[bins] * inside
+    expected = np.average(x, weights=weights), np.average(y, weights=weights), np.sqrt(p * q).sum()
+    assert patches.shift_histogram(
+        bins, (20.5, 12.3, 9.0, 7.0), target, surround, scratch
+    ) == pytest.approx(expected, abs=0.01)
+    assert not scratch.any()
+    chances = (q / (q + surround[:6]))[bins[:28]].reshape(7, 4, 10, 4).mean((1, 3))
+    assert np.allclose(patches.likelihood_cells(bins, target, surround, 4), chances, atol=2e-3)
+
+
+def test_a_surface_is_climbed_to_between_its_cells():
+    y, x = np.indices((20, 20))
+    surface = np.float32(np.exp(-((x - 7.3) ** 2 + (y - 11.6) ** 2) / 6))
+    row, column, across, down = climb_surface(surface, np.ones_like(surface))
+    assert (column + across, row + down) == pytest.approx((7.3, 11.6), abs=0.05)
