@@ -115,7 +115,7 @@ def walkers(folder: Path, scratch: Path) -> None:
 
 
 def memory(scratch: Path) -> None:
-    """Peak memory for the bundled clip, and for the same played there and back ten times as long."""
+    """Peak memory for the bundled clip, and for it played to and fro ten times as long."""
     frames = [frame.image for frame in segtrack.run(ROOT / "data" / "box.mp4")]
     for name, images in (("once", frames), ("ten times", (frames + frames[::-1]) * 5)):
         list(segtrack.run(images, segtrack.stages.WriteImage(str(scratch / f"{name}.mp4"))))

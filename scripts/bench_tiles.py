@@ -24,7 +24,7 @@ ORFEO = "otbcli_LargeScaleMeanShift -spatialr 5 -ranger 15 -minsize 50 -mode ras
 
 
 def build_scene(sample: Path, path: Path, side: int, bands: int) -> Path:
-    """Mirror the valid middle of a sample over a square; a fourth band is the mean of the others."""
+    """Mirror a sample's valid middle over a square; a fourth band is the others' mean."""
     with rasterio.open(sample) as source:
         middle = source.read((1, 2, 3))[:, 150:-150, 150:-150]
         profile = {"crs": source.crs, "transform": source.transform, "dtype": middle.dtype}
@@ -65,7 +65,8 @@ def against_memory(small: Path, large: Path, side: int) -> None:
         whole = min(segment(small, *flags) for _ in range(2))[0] / 6000**2
         seconds, peak = segment(large, *flags)
         print(
-            f"{side} x {side}, {name}: {seconds:.0f} s, {peak:.0f} MB, {seconds / side**2 / whole:.2f}x the time a pixel in memory"
+            f"{side} x {side}, {name}: {seconds:.0f} s, {peak:.0f} MB, "
+            f"{seconds / side**2 / whole:.2f}x the time a pixel in memory"
         )
 
 

@@ -62,14 +62,17 @@ def compare(truths: dict[Path, np.ndarray], contrib: Peer) -> None:
     count = sum(map(len, truths.values()))
     for name, values in aucs.items():
         print(
-            f"{name}: AUC {np.mean(values):.3f}, {count / seconds[name]:.0f} frames/s, {seconds['CSRT'] / seconds[name]:.1f}x CSRT"
+            f"{name}: AUC {np.mean(values):.3f}, {count / seconds[name]:.0f} frames/s, "
+            f"{seconds['CSRT'] / seconds[name]:.1f}x CSRT"
         )
     for name, table in rows.items():
         overlap, tracked, scores = np.array(table).T
         seen = overlap[tracked > 0]
         print(
-            f"{name}: {tracked.mean():.1%} called tracked, of which {(seen > 0).mean():.1%} touch the truth and "
-            f"{(seen >= 0.3).mean():.1%} have IoU 0.3; score and IoU correlate by {np.corrcoef(overlap, scores)[0, 1]:.2f}"
+            f"{name}: {tracked.mean():.1%} called tracked, "
+            f"of which {(seen > 0).mean():.1%} touch the truth and "
+            f"{(seen >= 0.3).mean():.1%} have IoU 0.3; "
+            f"score and IoU correlate by {np.corrcoef(overlap, scores)[0, 1]:.2f}"
         )
 
 
@@ -90,7 +93,8 @@ def file_to_file(clip: Path, box: np.ndarray) -> None:
             for command in (track, [sys.executable, "-c", DECODE, clip])
         )
     print(
-        f"{clip.name} to a tracks file: {ours:.2f} s; decoding alone: {decoding:.2f} s; {ours / decoding:.2f}x"
+        f"{clip.name} to a tracks file: {ours:.2f} s; decoding alone: {decoding:.2f} s; "
+        f"{ours / decoding:.2f}x"
     )
 
 

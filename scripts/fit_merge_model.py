@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_limits
 
 import segtrack
 from segtrack.core import graph
-from segtrack.core.merge_cost import HIDDEN, INPUTS, Judge, model_inputs
+from segtrack.core.merge_cost import HIDDEN, INPUTS, Judge, price_borders
 from segtrack.core.threads import map_threads
 from segtrack.segmentation import hierarchy
 
@@ -90,7 +90,9 @@ def meet_pairs(photo: Photo, model: np.ndarray, rng: np.random.Generator) -> lis
         kept = rng.random(len(a)) < weights / SURE_WEIGHT
         choices = np.stack([table.argmax(1) for table in votes], axis=1)
         apart = (choices[a[kept]] != choices[b[kept]]).mean(1, dtype=np.float32)
-        rows.append((model_inputs(regions, judge)[kept], apart, weights[kept].clip(SURE_WEIGHT)))
+        rows.append(
+            (price_borders(regions, judge)[0][kept], apart, weights[kept].clip(SURE_WEIGHT))
+        )
         count = int(count * (rng.uniform(0.4, 0.6) if count > 200 else rng.uniform(0.6, 0.85)))
     return [np.concatenate(column) for column in zip(*rows, strict=True)]
 

@@ -60,7 +60,8 @@ def main(data: Path) -> None:
         result = segtrack.segment(image, channel_axis=None)
         otsu = matched(ndimage.label(image > threshold_otsu(image))[0], truth)
         print(
-            f"{image_path.name}: {matched(result.labels, truth)} of {len(np.unique(truth)) - 1} nuclei in {result.count} regions (Otsu: {otsu})"
+            f"{image_path.name}: {matched(result.labels, truth)} of {len(np.unique(truth)) - 1} "
+            f"nuclei in {result.count} regions (Otsu: {otsu})"
         )
 
 

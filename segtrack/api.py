@@ -77,14 +77,15 @@ def smooth(
     threads: int | None = None,
     device: str = defaults.DEVICE,
 ) -> np.ndarray:
-    """Smooth an image and keep its edges: each pixel takes the values of the mode that it climbs to.
+    """Smooth an image and keep its edges: each pixel takes its mode's values.
 
     Args:
         image: An array of shape ([depth,] height, width[, bands]) and any real type, or a path.
         spatial_bandwidth: The window's radius in pixels of the finest axis; sigma for the Gaussian
             kernel. Raising it flattens wider areas, at a cost that grows with the window.
         range_bandwidth: Values farther apart than this do not mix. It is in CIELAB units for
-            colour, and otherwise in the data's own, as one number or one per band. None estimates it.
+            colour, and otherwise in the data's own, as one number or one per band. None estimates
+            it.
         kernel: "epanechnikov", "biweight" or "gaussian".
         tol: A pixel stops when its step is shorter than this many bandwidths.
         max_iter: The most steps that a pixel takes.

@@ -31,6 +31,7 @@ POINT_TOL = 1e-6
 POINT_MAX_ITER = 2000
 
 # Limits
+MAX_VALUE = 1e30  # anything larger is a marker for "no data", like infinity
 MAX_BANDS = 256
 MAX_PIXELS_IN_MEMORY = 500_000_000
 MAX_WINDOW_SAMPLES = 300_000

@@ -14,12 +14,13 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 
 class MeanShift(ClusterMixin, BaseEstimator):
-    """Takes the place of `sklearn.cluster.MeanShift`, with the same flat window of radius `bandwidth`.
+    """Stands in for `sklearn.cluster.MeanShift`, with its flat window of radius `bandwidth`.
 
     It differs in three ways. Points are labelled by the basin that they climb, not by the nearest
     centre. The default bandwidth is chosen for clustering, one per feature. And every point is a
-    seed at little cost, so `bin_seeding` only turns on `min_bin_freq`, the least points in a cluster.
-    With `seeds`, only the modes that those reach are clusters; other points take the nearest.
+    seed at little cost, so `bin_seeding` only turns on `min_bin_freq`, the least points in a
+    cluster. With `seeds`, only the modes that those reach are clusters; other points take the
+    nearest.
 
     Attributes:
         cluster_centers_, labels_, n_iter_: As in scikit-learn.

@@ -80,7 +80,7 @@ def point_mode(points, start, bandwidth, kernel, weights=1.0):
 
 
 def gradient_cells(patch):
-    """Twelve soft direction bins and three colour channels, shared bilinearly among 4-pixel cells."""
+    """Twelve soft directions and three colour channels, shared among 4-pixel cells."""
     padded = np.pad(patch.astype(float), ((1, 1), (1, 1), (0, 0)), "edge")
     gx, gy = padded[1:-1, 2:] - padded[1:-1, :-2], padded[2:, 1:-1] - padded[:-2, 1:-1]
     best = (gx**2 + gy**2).argmax(2)[..., None]

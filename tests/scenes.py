@@ -2,6 +2,7 @@
 
 import csv
 from fractions import Fraction
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -57,6 +58,7 @@ def write_video(path, frames, milliseconds=None, codec="libx264", rotation=0, **
         )
         stream.height, stream.width = frames[0].shape[:2]
         stream.pix_fmt = "yuv444p" if stream.width % 2 else "yuv420p"
+        stream.bit_rate = 0 if codec == "libx264" else 8_000_000
         if rotation:
             stream.set_display_rotation(rotation)
         if milliseconds:
@@ -86,7 +88,7 @@ def write_raster(path, data, **profile):
 
 
 def read_rows(path):
-    with open(path, encoding="utf-8", newline="") as file:
+    with Path(path).open(encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file))
 
 

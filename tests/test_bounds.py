@@ -88,7 +88,7 @@ def test_segment(data, depth, height, width, spatial, range_, kernel):
     result = segtrack.segment(
         image, min_size=data.draw(st.sampled_from([0, 1, 5, 10**12])), **options
     )
-    assert_valid_labels(result.labels, np.isfinite(image).all(-1))
+    assert_valid_labels(result.labels, (np.abs(image.astype(float)) < 1e30).all(-1))
     assert result.table()["pixels"].sum() == np.count_nonzero(result.labels)
     assert result.overlay().shape == (height, width, 3)
     assert segtrack.smooth(image, **options).dtype == image.dtype

@@ -1,4 +1,4 @@
-"""The GPU's filter against the oracle: on the hardware if there is some, or else in the simulator."""
+"""The GPU's filter against the oracle: on hardware if there is some, or in the simulator."""
 
 import os
 import subprocess
@@ -58,7 +58,7 @@ def test_device_serves_smooth_and_tiles_from_the_same_buffers():
     buffers = dict(CUDA._buffers.arrays)
     tiled = segtrack.segment(image, device="cuda", tile_size=8, merge=0, min_size=3, **options)
     assert np.array_equal(
-        tiled.labels, segtrack.segment(image, merge=0, min_size=3, **options).labels
+        tiled.labels.compute(), segtrack.segment(image, merge=0, min_size=3, **options).labels
     )
     assert all(CUDA._buffers.arrays[name] is array for name, array in buffers.items())
 

@@ -1,4 +1,4 @@
-"""Every command against the same faults: one line, no traceback, nothing lost, nothing half-made."""
+"""Every command against the same faults: one line, no traceback, nothing lost or half-made."""
 
 import os
 import signal
@@ -177,10 +177,7 @@ def test_a_full_disk(command):
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)),
     )
     assert result.returncode == 1
-    assert (
-        result.stderr.splitlines()[-1].startswith(f"error: {command.output}: cannot write")
-        or command.output in result.stderr
-    )
+    assert f"{command.output}: cannot write" in result.stderr.splitlines()[-1]
     assert "Traceback" not in result.stderr
     assert snapshot() == before
 
@@ -215,7 +212,7 @@ def interrupt(words, number, is_under_way):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_stopped_track_keeps_partial_files(number):
     write_video("long.mp4", (rolling(20) + rolling(20)[::-1]) * 40)
-    words = "track long.mp4 --box 28,68,24,24".split()
+    words = ["track", "long.mp4", "--box", "28,68,24,24"]
     message = interrupt(
         words, number, lambda _: any(path.stat().st_size for path in Path().glob(".*.csv"))
     )
@@ -272,7 +269,8 @@ def test_no_input_makes_the_decoder_open_an_address(cli, verb):
         )
         Path("list.mp4").write_text(f"ffconcat version 1.0\nfile {address}\n")
         Path("v.tif").write_text(
-            '<VRTDataset rasterXSize="9" rasterYSize="9"><VRTRasterBand dataType="Byte" band="1"><SimpleSource>'
+            '<VRTDataset rasterXSize="9" rasterYSize="9"><VRTRasterBand dataType="Byte" '
+            'band="1"><SimpleSource>'
             f"<SourceFilename>/vsicurl/{address}</SourceFilename></SimpleSource></VRTRasterBand></VRTDataset>"
         )
         Path("v.tfw").write_text("1\n0\n0\n-1\n0\n0\n")

@@ -176,20 +176,21 @@ def test_statistics_add_up_under_a_merge(result):
     )
 
 
-def test_each_merge_costs_what_the_model_says_of_a_fresh_graph(photo):
-    plain = segtrack.segment(photo[40:110, 90:190])._plain
+@pytest.mark.parametrize("growth", [1.0, merging.REPRICE_GROWTH])
+def test_merging_matches_pricing_a_fresh_graph_at_every_step(photo, growth):
+    plain = segtrack.segment(photo[30:120, 80:210])._plain
     regions, model = plain.summarise(), load_model()
     judge = make_judge(regions, plain.layout, model)
-    merges, costs = merging.merge_regions(plain.summarise(), judge)
-    matches, cheapest = [], []
+    merges, costs = merging.merge_regions(plain.summarise(), judge, growth)
+    assert len(merges) == plain.count - 1 > 50
     for step, pair in enumerate(merges):
         groups = merging.group_regions(merges[:step], plain.count)
         current = graph.contract(regions, groups)
-        hidden = np.maximum(merge_cost.model_inputs(current, judge) @ model[:-3] + model[-3], 0)
-        odds = hidden @ model[-2] + model[-1, 0]
+        inputs, fresh = merge_cost.price_borders(current, judge)
         (border,) = np.flatnonzero((current.pairs == np.sort(groups[pair])).all(1))
-        matches.append(abs(odds[border] - costs[step]) < 0.01 or costs[step] > max(odds[border], 0))
-        cheapest.append(odds[border] - odds.min() < 0.1)
-    assert len(merges) == plain.count - 1 > 50
-    assert all(matches)
-    assert np.mean(cheapest) > 0.9  # far borders of a slowly growing region are priced late
+        assert costs[step] == pytest.approx(fresh[border], abs=0.01)
+        assert growth > 1 or costs[step] < fresh.min() + 0.01
+        odds = np.maximum(inputs @ model[:-3] + model[-3], 0) @ model[-2] + model[-1, 0]
+        assert np.allclose(
+            fresh[fresh < 0], odds[fresh < 0], atol=1e-3
+        )  # a rule only ever raises it

@@ -43,9 +43,11 @@ assert not {"numpy", "numba", "cv2"} & set(sys.modules)
 def test_array_calls_are_silent_change_no_settings_and_load_nothing_needless():
     code = """
 import cv2, numba
-settings = lambda: (cv2.getNumThreads(), np.geterr(), numba.get_num_threads(), np.random.get_state()[1].tolist())
+def settings():
+    return cv2.getNumThreads(), np.geterr(), numba.get_num_threads(), np.random.get_state()[2]
 before = settings()
-work(), segtrack.smooth(image), list(segtrack.track([image] * 3, (9, 9, 20, 20))), segtrack.mean_shift(image[0])
+work(), segtrack.smooth(image), segtrack.mean_shift(image[0])
+list(segtrack.track([image] * 3, (9, 9, 20, 20)))
 assert settings() == before
 assert not {"av", "dask", "matplotlib", "segtrack.core.climb_cuda", "click"} & set(sys.modules)
 """
@@ -56,7 +58,8 @@ def test_a_second_process_compiles_nothing():
     code = """
 from segtrack.core.jit import on_compile
 with on_compile(lambda: print("compiling")):
-    segtrack.segment(image).table(), list(segtrack.track([image] * 3, (9, 9, 20, 20))), segtrack.mean_shift(image[0])
+    segtrack.segment(image).table(), segtrack.mean_shift(image[0])
+    list(segtrack.track([image] * 3, (9, 9, 20, 20)))
 """
     python(SETUP + code)
     assert python(SETUP + code) == ""

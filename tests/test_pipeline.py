@@ -185,7 +185,8 @@ def test_a_windows_file_with_a_users_function_and_overrides(cli, encoding):
     Path("own_stage.py").write_text(
         "def brighten(frames, by):\n    return (f.replace(image=f.image + by) for f in frames)"
     )
-    text = '[[stage]]\nkind = "own_stage:brighten"\nby = 1\n[[stage]]\nkind = "write_image"\npath = "é.npy"\n'
+    text = '[[stage]]\nkind = "own_stage:brighten"\nby = 1\n'
+    text += '[[stage]]\nkind = "write_image"\npath = "é.npy"\n'
     Path("p.toml").write_text(text, encoding, newline="\r\n")
     np.save("in.npy", np.zeros((4, 4)))
     cli("run p.toml in.npy --set 1.by=5")
@@ -198,7 +199,8 @@ def test_a_windows_file_with_a_users_function_and_overrides(cli, encoding):
     [
         ("segment c.mp4 --end 2 --regions 5 --range-bandwidth 9 --table t.csv", "t.csv"),
         (
-            "track c.mp4 --box 28,68,24,24 --box 100,20,30,30 --start 2 --fps 5 --smooth --tracks t.csv",
+            "track c.mp4 --box 28,68,24,24 --box 100,20,30,30 --start 2 --fps 5 --smooth --tracks "
+            "t.csv",
             "t.csv",
         ),
     ],

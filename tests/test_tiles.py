@@ -56,7 +56,7 @@ def test_plain_regions_are_exactly_those_of_the_whole(case, size):
     whole = segtrack.segment(image, merge=0, **options)
     assert whole.count > 1
     assert np.array_equal(
-        segtrack.segment(image, merge=0, tile_size=size, **options).labels, whole.labels
+        segtrack.segment(image, merge=0, tile_size=size, **options).labels.compute(), whole.labels
     )
 
 
@@ -82,7 +82,7 @@ def test_lazy_arrays_give_lazy_results_with_the_same_table(photo):
             result = segtrack.segment(image, merge=0, tile_size=128)
             assert isinstance(result.labels, da.Array)
         result = result.persist()
-        assert np.array_equal(result.render(), whole.render())
+        assert np.array_equal(result.render().compute(), whole.render())
         assert np.array_equal(result.overlay(), whole.overlay())
         for name, values in whole.table().items():
             assert name == "strength" or np.allclose(result.table()[name], values), name
@@ -144,5 +144,7 @@ def test_a_worker_killed_midway_changes_nothing(photo, cluster, tmp_path):
     expected = segtrack.segment(photo, tile_size=64).labels.compute()
     with distributed.Client(cluster) as client:
         client.register_plugin(DieOnce())
-        assert np.array_equal(segtrack.segment(photo, tile_size=64).persist().labels, expected)
+        assert np.array_equal(
+            segtrack.segment(photo, tile_size=64).persist().labels.compute(), expected
+        )
     assert marker.exists()

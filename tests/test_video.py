@@ -112,7 +112,8 @@ def test_time_lapse_speed_and_real_units(cli, clip, smooth):
 def test_exports_follow_their_own_indexing(cli):
     write_video("clip.mp4", [frame_with((12, 12, 12, RED))] * 2)
     cli(
-        "track clip.mp4 --box 0,0,24,24 --tracks m.txt --tracks t.otb.txt --tracks t.json --plot p.png"
+        "track clip.mp4 --box 0,0,24,24 --tracks m.txt --tracks t.otb.txt --tracks t.json --plot "
+        "p.png"
     )
     assert Path("m.txt").read_text().startswith("1,1,1,1,24,24,1.0,-1,-1,-1\n2,1,")
     assert Path("t.otb.txt").read_text().startswith("1,1,24,24\n")

@@ -65,7 +65,8 @@ def cluster(
         table = job.table
         if columns is None and len(table.names) > 2:
             raise click.UsageError(
-                f"{file} has the columns {', '.join(table.names)}: choose the coordinates with --columns."
+                f"{file} has the columns {', '.join(table.names)}: "
+                f"choose the coordinates with --columns."
             )
         names = job.split_names(columns) if columns else table.names
         points = table.numbers(names)
@@ -78,12 +79,13 @@ def cluster(
             paths = result.paths(points[:: -(-len(points) // _PLOTTED_PATHS)])
             traces = [(path.points, path.densities) for path in paths]
             figure = plot_clusters(points, result.labels, result.modes, names, traces)
-        wrote = job.write({"cluster": result.labels}, figure)
+        wrote = job.write(names, {"cluster": result.labels}, figure)
     verdicts = ", ".join(
         f"{n} {verdict}" for verdict, n in Counter(result.convergence.verdicts).items()
     )
     bandwidth = ",".join(f"{value:.4g}" for value in result.bandwidth.diagonal() ** 0.5)
     say(
-        f"{file}: {count(len(result.modes), 'cluster')} ({verdicts}) at bandwidth {bandwidth}; {wrote}"
+        f"{file}: {count(len(result.modes), 'cluster')} ({verdicts}) at bandwidth {bandwidth}; "
+        f"{wrote}"
     )
     return 0

@@ -51,7 +51,7 @@ def regress(
 
             figure = plot_fit(values[:, :-1], values[:, -1], fit.fitted, fit.bias, names)
         wrote = job.write(
-            {"fitted": fit.fitted, "bias": fit.bias, "corrected": fit.corrected}, figure
+            names, {"fitted": fit.fitted, "bias": fit.bias, "corrected": fit.corrected}, figure
         )
     widths = ",".join(f"{value:.4g}" for value in fit.bandwidth.diagonal() ** 0.5)
     say(f"{file}: {count(len(values), 'row')} at bandwidth {widths}; {wrote}")

@@ -36,9 +36,9 @@ class TableJob:
         """Split a list of columns, unless it is one name with a comma in it."""
         return [names] if self.table.has(names) else names.split(",")
 
-    def write(self, columns: Mapping[str, np.ndarray], figure: Any) -> str:
+    def write(self, used: list[str], columns: Mapping[str, np.ndarray], figure: Any) -> str:
         with contextlib.ExitStack() as stack:
-            write_extended(stack.enter_context(staged(self._paths[0])), self.table, columns)
+            write_extended(stack.enter_context(staged(self._paths[0])), self.table, used, columns)
             if figure is not None:
                 write_figure(stack.enter_context(staged(self._paths[1])), figure)
         return f"wrote {', '.join(map(str, self._paths))}"

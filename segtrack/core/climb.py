@@ -190,7 +190,7 @@ def _units(window: Window) -> tuple[float, float, float]:
 def _take_steps(
     window: Window, sums: np.ndarray, points: np.ndarray, count: int, lengths: np.ndarray
 ) -> None:
-    """Move each point to its window's mean, and note the squared step; -1 if it would drift too far."""
+    """Move each point to its window's mean. Note the squared step, or -1 if it strays too far."""
     unit_z, unit_y, unit_x = _units(window)
     for slot in range(count):
         share = np.float32(1) / max(sums[0, slot], np.float32(1e-20))
@@ -220,7 +220,7 @@ def _climb(
     ends: np.ndarray,
     steps: np.ndarray,
 ) -> None:
-    """Climb from pixels `start` to `stop`. A batch moves in step, so all but the windows is vectorised across it."""
+    """Climb from pixels `start` to `stop`, in batches that move in step and so vectorise."""
     padded, margins, (_, height, width) = features
     flat, fields = padded.reshape(-1), 3 + len(planes)
     # A point is an integer origin, and a column of an offset along z, y and x and its range values.

@@ -1,8 +1,8 @@
 """Explicit vectors for compiled code, which LLVM lowers for whatever CPU is at hand.
 
-A `Lanes` value is a stack of vectors of 16 floats: one vector, or one per band of an image. Arithmetic
-and `<` work on it and broadcast as in NumPy. The depth of a stack is part of its type, so
-loops over bands unroll and their sums stay in registers. None of this can be called from Python.
+A `Lanes` value is a stack of vectors of 16 floats: one vector, or one per band of an image.
+Arithmetic and `<` work on it and broadcast as in NumPy. The depth of a stack is part of its type,
+so loops over bands unroll and their sums stay in registers. None of this can be called from Python.
 """
 
 import operator

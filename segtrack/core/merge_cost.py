@@ -20,7 +20,7 @@ _CLEAR_DEVIATIONS = 3.0
 # Structure is a region's variance over that of its noise: 1 for white noise, with some slack.
 _NOISE_ONLY = 1.5
 _LEAST_VARIANCE = 0.25
-_WIDE_SURFACE = 5000.0
+_SLIVER, _WIDE_SURFACE = 100, 5000
 # Flat fills: this share of each has no gradient, and the edge climbs this much of the step a pixel.
 _FLAT_SHARE, _FLAT_CONTRAST, _CRISP = 0.3, 4.0, 0.15
 # What is summed over all of a region's borders.
@@ -169,7 +169,7 @@ def stand_clear(moments: np.ndarray, traits: np.ndarray, a: int, b: int) -> bool
 
 @inlined
 def flat_shapes(borders: np.ndarray, border: int, traits: np.ndarray, a: int, b: int) -> bool:
-    """Whether two regions are flat fills with a crisp edge, however it is smoothed or compressed."""
+    """Whether two regions are flat fills with a crisp edge, even if smoothed or compressed."""
     contrast = slope = np.float32(0)
     for channel in range(3):
         contrast += (traits[a, _MEANS + channel] - traits[b, _MEANS + channel]) ** 2
@@ -193,16 +193,20 @@ def merge_cost(
     small, large = (a, b) if traits[a, _SIZE] <= traits[b, _SIZE] else (b, a)
     describe_pair(regions.borders, border, traits, small, large, judge, inputs)
     odds = predict(inputs, judge)
-    if stand_clear(regions.moments, traits, a, b) or flat_shapes(
-        regions.borders, border, traits, a, b
+    is_scatter = len(judge.objects) > 0
+    is_ground = is_scatter and judge.objects[a] == judge.objects[b] == 0
+    # A sliver between an object and the ground is the object's blur, however clear it stands.
+    is_island = regions.borders[border, graph.LENGTH] > 0.9 * traits[small, _PERIMETER]
+    is_skirt = is_ground and not is_island and regions.moments[small, graph.AREA] < _SLIVER
+    if not is_skirt and (
+        stand_clear(regions.moments, traits, a, b)
+        or flat_shapes(regions.borders, border, traits, a, b)
     ):
         return _above_zero(odds)
-    # On a ground that is two wide surfaces, the model may still part them if it is sure.
-    if len(judge.objects) and not (
-        odds > 1 and traits[small, _SIZE] > _WIDE_SURFACE and judge.objects[a] == 0
-    ):
-        return -_above_zero(-odds) if judge.objects[a] == judge.objects[b] else _above_zero(odds)
-    return odds
+    # A ground that is two wide surfaces may still be parted, if the model is sure.
+    if not is_scatter or (is_ground and odds > 1 and traits[small, _SIZE] > _WIDE_SURFACE):
+        return odds
+    return -_above_zero(-odds) if judge.objects[a] == judge.objects[b] else _above_zero(odds)
 
 
 @inlined
@@ -214,14 +218,15 @@ def sum_perimeters(regions: Graph, perimeters: np.ndarray) -> None:
 
 
 @compiled
-def model_inputs(regions: Graph, judge: Judge) -> np.ndarray:
-    """Return the model's inputs for every border, to fit it on."""
+def price_borders(regions: Graph, judge: Judge) -> tuple[np.ndarray, np.ndarray]:
+    """Return every border's model inputs, to fit it on, and its cost."""
     perimeters = np.zeros((len(regions.moments), len(PERIMETER_COLUMNS)))
     traits = np.zeros((len(regions.moments), TRAITS), np.float32)
     inputs = np.empty((len(regions.pairs), INPUTS), np.float32)
     sum_perimeters(regions, perimeters)
     for label in range(len(traits)):
         describe_region(regions, perimeters, label, judge, traits)
+    costs = np.empty(len(inputs), np.float32)
     for border in range(len(inputs)):
-        merge_cost(regions, border, traits, judge, inputs[border])
-    return inputs
+        costs[border] = merge_cost(regions, border, traits, judge, inputs[border])
+    return inputs, costs

@@ -18,7 +18,7 @@ from segtrack.core.merge_cost import (
 
 # A region's far borders are priced again only once it has grown by this factor, or when they
 # come to the front. Otherwise a ground with N neighbours would cost N squared.
-_REPRICE_GROWTH = 1.15
+REPRICE_GROWTH = 1.15
 _NEVER = np.int64(2**62)
 _COST_STEPS = 2**20
 
@@ -55,8 +55,11 @@ def _find_border(
 
 
 @compiled
-def merge_regions(regions: Graph, judge: Judge) -> tuple[np.ndarray, np.ndarray]:
-    """Return the merges in order, as (kept, absorbed) labels, and their log-odds. Uses up `regions`."""
+def merge_regions(regions: Graph, judge: Judge, growth: float) -> tuple[np.ndarray, np.ndarray]:
+    """Return the merges in order, as (kept, absorbed) labels, and their log-odds.
+
+    This uses up `regions`. With a `growth` of 1 in place of REPRICE_GROWTH, the order is exact.
+    """
     moments, histograms, pairs, borders = regions
     count = len(moments)
     perimeters = np.zeros((count, len(PERIMETER_COLUMNS)))
@@ -141,7 +144,7 @@ def merge_regions(regions: Graph, judge: Judge) -> tuple[np.ndarray, np.ndarray]
                 waiting += 1
             end = after
 
-        if moments[kept, graph.AREA] > _REPRICE_GROWTH * priced_area[kept]:
+        if moments[kept, graph.AREA] > growth * priced_area[kept]:
             priced_area[kept] = moments[kept, graph.AREA]
             _find_border(pairs, first, following, kept, -1)
             waiting, end = 0, first[kept]

@@ -113,7 +113,8 @@ def sum_moments(
     """Return Σ k, Σ g, Σ g·d and Σ k''·ddᵀ, where d runs from the query to each point.
 
     `order` 0 gives only the first, 1 only the middle two, and 2 all. Each u is less the query's
-    entry in `discounts`, which keeps a far Gaussian from underflowing; leaves past `reach` are left out.
+    entry in `discounts`, which keeps a far Gaussian from underflowing; leaves past `reach` are left
+    out.
     """
     points, weights, _, boxes = tree
     count, dimensions = queries.shape

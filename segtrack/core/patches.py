@@ -297,7 +297,9 @@ def solve_filter(
     stiffness: float,
     caution: float,
 ) -> np.ndarray:
-    """At each frequency, minimise |mean·conj(f) − goal|² + caution·variance·|f|² + stiffness·|f − prior|².
+    """Return the filter f that, at each frequency, minimises
+
+        |mean·conj(f) − goal|² + caution·variance·|f|² + stiffness·|f − prior|²
 
     The first term has rank one, so the Sherman-Morrison formula solves it.
     """

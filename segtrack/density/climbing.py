@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from segtrack.core.profiles import BIWEIGHT, EPANECHNIKOV, GAUSSIAN, GAUSSIAN_END
-
 from segtrack.density.samples import Samples
 
 # End points closer than this are one mode. An Epanechnikov density is bumpy within a window.
@@ -90,7 +89,7 @@ class Climber:
         # A compact kernel's bandwidth is its radius, about 2.5 of a Gaussian's.
         self._unit = 1.0 if samples.kernel == GAUSSIAN else 0.6
         neighbours = _mean_neighbours(samples)
-        for self._level, work in enumerate(_WORK):  # noqa: B020
+        for self._level, work in enumerate(_WORK):
             if self._level >= _POOLED_FROM:
                 points, weights, _ = pool(samples.points, samples.weights, self._cell)
                 self._rough = replace(samples, points=points, weights=weights)
@@ -129,7 +128,7 @@ def _mean_neighbours(samples: Samples) -> float:
 def group_modes(
     ends: np.ndarray, heights: np.ndarray, radius: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Let each end join the highest one within `radius`. Return the modes' rows, and each end's mode."""
+    """Join each end to the highest within `radius`. Return the modes' rows, and each end's."""
     from scipy.spatial import KDTree
 
     tree = KDTree(ends)

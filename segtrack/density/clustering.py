@@ -52,7 +52,7 @@ class Clustering:
     _end_labels: np.ndarray = field(kw_only=True)
 
     def predict(self, points: ArrayLike) -> np.ndarray:
-        """Climb from new points. One that a compact kernel leaves stranded takes the nearest cluster."""
+        """Climb from new points. One with an empty window takes the nearest cluster."""
         from scipy.spatial import KDTree
 
         (ends, numbers, _), _ = _settle(self._climber, self._whiten(points), self._escape)

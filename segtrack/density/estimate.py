@@ -23,7 +23,7 @@ RULES = ("scott", "silverman")
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Density:
-    """The estimate at each query: (count,), (count, dimensions) and (count, dimensions, dimensions)."""
+    """The estimate at each of n queries in d dimensions: shapes (n,), (n, d) and (n, d, d)."""
 
     value: np.ndarray
     gradient: np.ndarray
@@ -43,7 +43,7 @@ def kde(
     weights: ArrayLike | None = None,
     threads: int | None = None,
 ) -> Density:
-    """Estimate the density of `points`, (count, dimensions), at the points `at`. It integrates to 1.
+    """Estimate the normalised density of `points`, (count, dimensions), at the points `at`.
 
     Args:
         bandwidth: A width or one per axis, in the data's units; the matrix H, in squared units; or

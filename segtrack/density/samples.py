@@ -1,4 +1,4 @@
-"""Checking points, weights and bandwidths, and the whitened samples that every estimate sums over."""
+"""Checked points, weights and bandwidths, and the whitened samples that estimates sum over."""
 
 import math
 from dataclasses import dataclass

@@ -1,5 +1,6 @@
 """Targets on a picture: box, outline, id, state and trail."""
 
+import itertools
 from collections import deque
 from collections.abc import Sequence
 
@@ -64,7 +65,7 @@ def _line_width(picture: np.ndarray) -> int:
 
 def _dashes(corners: np.ndarray, width: int) -> list[np.ndarray]:
     dashes = []
-    for start, stop in zip(corners, corners[1:], strict=False):
+    for start, stop in itertools.pairwise(corners):
         count = int(np.clip(np.abs(stop - start).max() / (2 * _DASH * width), 2, 100))
         dashes += list(np.linspace(start, stop, 2 * count).reshape(-1, 2, 2))
     return dashes

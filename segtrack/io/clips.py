@@ -64,9 +64,10 @@ def open_clip(path: Path, *, stacks_are_clips: bool, bands: Sequence[int] | None
     if (
         stacks_are_clips
         and picture.tags.channel_axis == "auto"
-        and (data.ndim == 4 or data.shape[2:] > (4,))
+        and (len(data.shape) == 4 or data.shape[2:] > (4,))
     ):
-        return Clip(lambda: enumerate(partial(np.array, item) for item in data), Tags(), len(data))
+        loaders = [partial(data.__getitem__, index) for index in range(data.shape[0])]
+        return Clip(lambda: enumerate(loaders), Tags(), len(loaders))
     return Clip(lambda: iter([(0.0, lambda: data)]), picture.tags, 1, is_still=True)
 
 

@@ -1,7 +1,7 @@
 """Reading still images as people save them. The content picks the reader, not the suffix."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +12,9 @@ from segtrack import defaults
 from segtrack.errors import DataError, import_extra
 from segtrack.io.picture import Picture, Tags, decoding, hide, require_file, turn_upright
 
-IMAGE_SUFFIXES = frozenset(
-    ".avif .bmp .heic .heif .jfif .jp2 .jpe .jpeg .jpg .npy .pbm .pgm .png .ppm .tif .tiff .webp".split()
+IMAGE_SUFFIXES = (
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".bmp", ".heic", ".heif", ".avif"),
+    *(".pbm", ".pgm", ".ppm", ".tif", ".tiff", ".jp2", ".npy"),
 )
 _HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"mif1")
 _ORIENTATION = 0x0112
@@ -52,12 +53,42 @@ def read_image(path: Path, bands: Sequence[int] | None = None) -> Picture:
                 return rasters.read_raster(path, bands)
             picture = tiff.read_tiff(path)
         elif start.startswith(b"\x93NUMPY"):
-            picture = Picture(np.load(path, mmap_mode="r", allow_pickle=False), Tags())
+            picture = Picture(_read_array(path), Tags())
         else:
             if start[8:12] in _HEIF_BRANDS:
                 import_extra("pillow_heif", "heic", f"{path}: HEIC").register_heif_opener()
             picture = _read_everyday(path)
         return picture if bands is None else _select_bands(path, picture, bands)
+
+
+@dataclass(frozen=True)
+class ArrayWindows:
+    """A large NumPy file that is read a window at a time, by whichever process holds this."""
+
+    path: Path
+    stored_shape: tuple[int, ...]
+    dtype: np.dtype
+    bands: list[int] | None = None
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (*self.stored_shape[:-1], len(self.bands)) if self.bands else self.stored_shape
+
+    def __getitem__(self, window: Any) -> np.ndarray:
+        stored = np.load(self.path, mmap_mode="r")
+        return (
+            stored[window[: stored.ndim - 1]][..., self.bands]
+            if self.bands
+            else np.array(stored[window])
+        )
+
+
+def _read_array(path: Path) -> Any:
+    stored = np.load(path, mmap_mode="r", allow_pickle=False)
+    bands = stored.shape[-1] if stored.ndim > 2 and stored.shape[-1] <= 4 else 1
+    if defaults.needs_tiles(stored.size // bands, bands):
+        return ArrayWindows(path.resolve(), stored.shape, stored.dtype)
+    return np.asarray(stored)
 
 
 def _read_everyday(path: Path) -> Picture:
@@ -74,7 +105,7 @@ def _read_everyday(path: Path) -> Picture:
         is_grey = Image.getmodebase(image.mode) == "L" and image.mode != "P"
         image.load()  # unlike OpenCV, Pillow refuses a truncated file
         if is_deep and not is_grey and image.format in ("PNG", "PPM"):  # Pillow keeps only 8 bits
-            data = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
+            data: Any = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
             data = data[..., [2, 1, 0, 3][: data.shape[2]]]
         elif image.mode.startswith(("I", "F")):
             data = np.asarray(image)

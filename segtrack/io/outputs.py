@@ -37,24 +37,24 @@ def check_outputs(inputs: Iterable[Path], outputs: Sequence[Output], overwrite: 
     claimed: set[str] = set()
     parents = {parent for path, _ in outputs for parent in path.resolve().parents}
     for path, is_folder in outputs:
-        # Folded, since on macOS and Windows two spellings are one file.
-        key = str(path.resolve()).casefold()
-        if key in claimed or (not is_folder and path.resolve() in parents):
+        real = path.resolve()  # as `staged` sees it: missing/../name is name
+        key = str(real).casefold()  # on macOS and Windows, two spellings are one file
+        if key in claimed or (not is_folder and real in parents):
             raise UsageError(
                 f"{path}: two outputs would share this path: put {{stem}} in it, "
                 "or give inputs of the same name separate runs"
             )
         claimed.add(key)
-        if path.exists():
-            if _identity(path) in sources or (is_folder and path.resolve() in homes):
+        if real.exists():
+            if _identity(real) in sources or (is_folder and real in homes):
                 raise UsageError(f"{path}: an input is never replaced: choose another output path")
-            if not (path.is_dir() if is_folder else path.is_file()):
+            if not (real.is_dir() if is_folder else real.is_file()):
                 raise DataError(
                     f"{path}: not a {'folder' if is_folder else 'file'}: choose another path"
                 )
-            if not overwrite and (not is_folder or any(map(_is_numbered, path.iterdir()))):
+            if not overwrite and (not is_folder or any(map(_is_numbered, real.iterdir()))):
                 raise DataError(f"{path}: already exists: pass --overwrite to replace it")
-        home = next(parent for parent in path.resolve().parents if parent.exists())
+        home = next(parent for parent in real.parents if parent.exists())
         if not home.is_dir() or not os.access(home, os.W_OK | os.X_OK):
             raise DataError(f"{path}: cannot write in {home}: choose another folder")
 
@@ -84,8 +84,8 @@ def staged(
     """
     named, path = path, path.resolve()
     draft = path.with_name(f".{secrets.token_hex(6)}.writing{'' if is_folder else path.suffix}")
+    (draft if is_folder else path.parent).mkdir(parents=True, exist_ok=True)
     try:
-        (draft if is_folder else path.parent).mkdir(parents=True, exist_ok=True)
         yield draft
         if is_folder and path.exists():
             # Only our own numbered frames are replaced: whatever else is in there stays.
@@ -95,14 +95,12 @@ def staged(
                 shutil.move(new, path / new.name)
         else:
             draft.replace(path)
-    except OSError as error:
-        if error.filename and not str(error.filename).startswith(str(draft.parent)):
-            raise
-        cause = error.strerror or error
-        raise DataError(
-            f"{named}: cannot write ({cause}): free space, or choose another path"
-        ) from error
-    except BaseException:
+    except BaseException as error:
+        if isinstance(error, OSError) and draft.name in str(error.filename or draft.name):
+            raise DataError(
+                f"{named}: cannot write ({error.strerror or error}): "
+                "free space, or choose another path"
+            ) from error
         if draft.exists() and worth_keeping():
             draft.rename(_free_partial_name(path))
         raise

@@ -22,7 +22,7 @@ def require_polygon_tools() -> None:
 def write_polygons(
     path: Path, name: Path, labels: Any, table: dict[str, np.ndarray], place: Place | None
 ) -> None:
-    """Write one feature per row of `table`. GeoJSON is in WGS 84; with no place, both are in pixels."""
+    """Write a feature per row of `table`. GeoJSON is in WGS 84; with no place, pixels serve."""
     import pyogrio.raw
     import shapely
     from rasterio import warp

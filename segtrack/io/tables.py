@@ -112,7 +112,7 @@ def read_table(path: Path) -> Table:
     """Read a table that has a header, passing over a title above it, blank rows and comments."""
     text = read_text(path)
     try:
-        # Sniffers take the commas of "1,5;2,5" for the delimiter; only the true one also splits the header.
+        # Sniffers take the commas of "1,5;2,5" for the delimiter; the true one splits more rows.
         widths = {mark: _usual_width(_split(text, mark)) for mark in _DELIMITERS}
         delimiter = max(_DELIMITERS, key=lambda mark: widths[mark][1] * (widths[mark][0] > 1))
         numbered = [
@@ -132,6 +132,13 @@ def read_table(path: Path) -> Table:
         ),
         0,
     )
+    # A title with a comma in it can be as wide as the table, but is set off from the header.
+    for index, ((above, _), (number, row)) in enumerate(
+        itertools.pairwise(numbered[:_SNIFFED_ROWS])
+    ):
+        is_words = not any(np.isfinite(_number(cell.replace(",", "."))) for cell in row)
+        if index == start and number > above + 1 and is_words:
+            start += 1
     if len(numbered) < start + 2:
         raise DataError(f"{path}: there are no rows under a header: check the file")
     header, body = numbered[start][1], numbered[start + 1 :]
@@ -187,7 +194,9 @@ def open_text(path: Path) -> Any:
     return path.open("w", encoding="utf-8", newline="")
 
 
-def write_extended(path: Path, table: Table, columns: Mapping[str, np.ndarray]) -> None:
+def write_extended(
+    path: Path, table: Table, used: Sequence[str], columns: Mapping[str, np.ndarray]
+) -> None:
     """Write a table's own cells, and more columns. A name that is taken gets a number."""
     names = list(table.names)
     for name in columns:
@@ -195,7 +204,8 @@ def write_extended(path: Path, table: Table, columns: Mapping[str, np.ndarray]) 
         names.append(next(spelling for spelling in spellings if not table.has(spelling)))
     added = zip(*(column.tolist() for column in columns.values()), strict=True)
     rows: Iterable[list[str]] = table.rows
-    if table.delimiter != ",":  # the new columns have decimal points, so the old ones must too
+    # The new columns have decimal points, so the old ones must too.
+    if table.delimiter == ";" or any("," in cell for name in used for cell in table.text(name)):
         rows = ([_DECIMAL_COMMA.sub(r"\1.\2", cell) for cell in row] for row in rows)
     with open_text(path) as file:
         TableWriter(file, path.suffix).write(

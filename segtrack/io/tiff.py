@@ -97,7 +97,9 @@ def _read_axes(file: tifffile.TiffFile) -> tuple[_Axes, tuple[int, ...]]:
         shape=tuple(shape[index] for index in others),
         alpha=alphas[0] if alphas and len(bands) == 1 else None,
         photometric=page.photometric,
-        palette=(page.colormap.T >> 8).astype(np.uint8) if is_palette else None,
+        palette=(page.colormap.T >> 8).astype(np.uint8)
+        if is_palette and page.colormap is not None
+        else None,
     )
     return axes, shape
 

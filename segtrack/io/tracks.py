@@ -46,6 +46,7 @@ class TrackWriter:
             self._file.write(f"{',' * bool(self.rows)}\n{entry}")
         elif self._format == "otb":
             if row["id"] != 1:
+                self.rows = 0  # so that half a file is not kept
                 raise UsageError(
                     f"{self._name}: OTB holds one target: use .csv, or .txt for MOTChallenge"
                 )

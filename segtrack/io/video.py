@@ -20,6 +20,7 @@ from segtrack.io.picture import decoding, require_file
 
 # Some files hold their frames in order but their timestamps shuffled, by at most this many.
 _SHUFFLE = 8
+_RAGGED_END = 3  # frames
 _FALLBACK_RATE = 25
 # These name other files or addresses, or show any text file as a picture.
 _NOT_VIDEO = frozenset(["hls", "dash", "concat", "sdp", "tty", "bin", "imf"])
@@ -121,7 +122,7 @@ class _DamageError(Exception):
 
 def _decode(container: Any, stream: Any) -> Iterator[Any]:
     """Yield frames, and raise where the file is damaged or ends before its header says."""
-    reached, packets, started, problem = 0.0, 0, False, None
+    reached, packets, since_damage, started, problem = 0.0, 0, 0, False, None
     for packet in container.demux():
         if packet.pts is not None:  # of any stream: sound may outlast the picture
             reached = max(reached, float((packet.pts + (packet.duration or 0)) * packet.time_base))
@@ -138,7 +139,9 @@ def _decode(container: Any, stream: Any) -> Iterator[Any]:
                 raise
             continue  # recordings often begin in the middle of a group of pictures
         for frame in frames:
-            if frame.is_corrupt and started:
+            # Recorders often stop within a frame, so damage counts only if the video goes on.
+            since_damage += bool(since_damage or (frame.is_corrupt and started))
+            if since_damage > _RAGGED_END:
                 raise _DamageError("its data is damaged")
             started = True
             yield frame
@@ -148,9 +151,19 @@ def _decode(container: Any, stream: Any) -> Iterator[Any]:
         promised = float(stream.frames * stream.time_base)
     slack = 0.05 + 3 / float(stream.average_rate or _FALLBACK_RATE)
     if reached and packets != stream.frames and reached < promised - slack:
-        problem = f"it is cut short of the {promised:.2f} s in its header"
+        problem = f"it falls short of the {promised:.2f} s in its header"
+    if container.format.name == "gif" and not _ends_with(
+        container.name.removeprefix("file:"), b";"
+    ):
+        problem = "it is cut short"
     if problem:
         raise _DamageError(problem)
+
+
+def _ends_with(path: str, trailer: bytes) -> bool:
+    with Path(path).open("rb") as file:
+        file.seek(max(0, Path(path).stat().st_size - 512))
+        return file.read().rstrip(b"\0\r\n ").endswith(trailer)
 
 
 def _sort_stamps(frames: Iterator[Any]) -> Iterator[tuple[float, Any]]:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from segtrack.errors import DataError, SegtrackError, UsageError
+from segtrack.errors import DataError, UsageError
 from segtrack.io.text import read_text
 from segtrack.pipeline import drawing, following, geometry, regions, reports, writers
 from segtrack.pipeline.sources import Selection

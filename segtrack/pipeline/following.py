@@ -18,7 +18,7 @@ from segtrack.tracking.target import Detection, check_box, check_numbers
 
 
 class Detect(BuiltIn, frozen=True, kw_only=True):
-    """Set each frame's `detections`: its regions, or with `motion` what moves, that pass the filters.
+    """Set each frame's `detections`: regions, or with `motion` what moves, that pass filters.
 
     Sizes are in source pixels. Brightness is the mean over the bands, and `color` a value per
     band, both in the image's own values. The largest region is the ground, and is left out unless

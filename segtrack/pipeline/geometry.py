@@ -81,7 +81,7 @@ def _resized(image: np.ndarray, size: tuple[int, int], method: int) -> np.ndarra
         return cv2.resize(np.asarray(image), size, interpolation=method)
     bands = np.moveaxis(np.ma.filled(np.ma.atleast_3d(image).astype(float), np.nan), -1, 0)
     values = np.dstack([cv2.resize(band, size, interpolation=method) for band in bands])
-    hidden = np.isnan(values).any(-1)
+    hidden = np.isnan(values.sum(-1))
     values = cast_like(
         np.nan_to_num(values), np.dtype(np.uint8) if image.dtype == bool else image.dtype
     )

@@ -17,7 +17,6 @@ from segtrack.io.outputs import staged
 from segtrack.io.tables import TABLE_SUFFIXES, TableWriter, open_text
 from segtrack.io.tracks import TrackWriter, track_format
 from segtrack.pipeline.frame import Frame, Source
-from segtrack.pipeline.geometry import image_tags
 from segtrack.pipeline.writers import Sink, Writer, segmentation_of, source_labels
 from segtrack.tracking.measurements import COLUMNS, Odometer, Row, rounded, smooth_rows
 

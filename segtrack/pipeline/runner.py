@@ -46,12 +46,15 @@ def run(
 
 
 def is_tracking(stages: Iterable[Stage]) -> bool:
-    return any(isinstance(stage, Declared) and "targets" in stage.provides() for stage in stages)
+    return any("targets" in stage.provides() for stage in _declared(stages))
+
+
+def _declared(stages: Iterable[object]) -> list[Declared]:
+    return [stage for stage in stages if isinstance(stage, Declared)]
 
 
 def planned_outputs(path: Path | None, stages: Iterable[Stage]) -> list[Output]:
-    declared = [stage for stage in stages if isinstance(stage, Declared)]
-    return [output for stage in declared for output in stage.outputs(stem_of(path))]
+    return [output for stage in _declared(stages) for output in stage.outputs(stem_of(path))]
 
 
 def check_pipeline(
@@ -64,9 +67,7 @@ def check_pipeline(
     for path, stages in jobs:
         check_order(stages)
         outputs += planned_outputs(path, stages)
-        inputs += [
-            file for stage in stages if isinstance(stage, Declared) for file in stage.inputs()
-        ]
+        inputs += [file for stage in _declared(stages) for file in stage.inputs()]
         if path is not None:
             inputs += [path, *(list_images(path) if path.is_dir() else ())]
     check_outputs(inputs, outputs, overwrite)

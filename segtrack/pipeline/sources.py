@@ -4,7 +4,7 @@ import math
 import os
 import re
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence, Sized
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -92,7 +92,7 @@ def _array_clip(source: Any) -> Clip:
         for index, item in enumerate(source):
             yield index, lambda item=item: item if isinstance(item, Frame) else np.asanyarray(item)
 
-    return Clip(frames, Tags(), len(source) if hasattr(source, "__len__") else None)
+    return Clip(frames, Tags(), len(source) if isinstance(source, Sized) else None)
 
 
 def _select(clip: Clip, path: Path | None, selection: Selection) -> Generator[Frame, None, None]:

@@ -5,10 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-_WHITE_LEVELS = (1, 255, 1023, 4095, 16383, 65535)
-# OpenCV packs 8-bit Lab as L * 2.55, a + 128 and b + 128.
-_LAB_GAIN = np.float32([100 / 255, 1, 1])
-_LAB_ZERO = np.float32([0, 128, 128])
+_WHITE_LEVELS: tuple[int, ...] = (1, 255, 1023, 4095, 16383, 65535)
 
 
 @dataclass(frozen=True)
@@ -31,21 +28,25 @@ class Encoding:
             planes = np.moveaxis(data, -1, 0)
             exact = np.result_type(data.dtype, np.float32)
             shifted = np.subtract(planes, self.black.astype(exact)[:, None, None], order="C")
-            return shifted.clip(-1e30, 1e30, out=shifted).astype(np.float32, copy=False)
+            return shifted.astype(np.float32, copy=False)
         if self.eight_bit:
             if data.dtype != np.uint8:
-                data = np.rint(data * (255 / self.white)).clip(0, 255).astype(np.uint8)
+                data = (
+                    np.rint(np.multiply(data, 255 / self.white, dtype=np.float32))
+                    .clip(0, 255)
+                    .astype(np.uint8)
+                )
             lab = cv2.cvtColor(
                 data, cv2.COLOR_RGB2Lab if self.color == "rgb" else cv2.COLOR_BGR2Lab
             )
             planes = np.array(cv2.split(lab), np.float32)
-            planes[0] *= _LAB_GAIN[0]
-            planes[1:] -= _LAB_ZERO[1]
+            planes[0] *= 100 / 255  # OpenCV packs 8-bit Lab as L * 2.55, a + 128 and b + 128
+            planes[1:] -= 128
             return planes
         from skimage.color import rgb2lab
 
         unit = np.subtract(data, self.black[0], dtype=np.result_type(data.dtype, np.float32))
-        unit = (unit / (self.white - self.black[0])).clip(-1e3, 1e3).astype(np.float32)
+        unit = (unit / max(self.white - self.black[0], 1e-30)).clip(-1e3, 1e3).astype(np.float32)
         return np.moveaxis(rgb2lab(unit if self.color == "rgb" else unit[..., ::-1]), -1, 0)
 
     def decode(self, planes: np.ndarray) -> np.ndarray:
@@ -75,7 +76,7 @@ def choose_encoding(color: str, values: np.ndarray, high: float) -> Encoding:
     white = float(next((level for level in levels if high <= level), 1.5 * high))
     # 8-bit data that was scaled up, or shifted left, reads exactly as its 8-bit twin does.
     for twin in (white, (white + 1) * 255 / 256) if white > 255 else (white,):
-        scaled = values * (255 / twin)
+        scaled = values.astype(float) * (255 / twin)
         slack = 0.501 * 255 / twin if twin > 255 else 1e-3
         if np.abs(scaled - np.rint(scaled).clip(0, 255)).max() <= slack and np.ptp(scaled) > 16:
             return Encoding(color, np.zeros(3), twin, eight_bit=True)

@@ -47,11 +47,17 @@ def gather_evidence(
     planes = np.empty((graph.PLANES, *cells), np.float32)
     appearance, coverage = planes[graph.COARSE : graph.COARSE + 3], planes[graph.ENERGY]
     graph.bin_appearance(
-        features, np.float32(gain), np.float32(shift), np.float32(axes), cell, appearance, coverage
+        features,
+        gain.astype(np.float32),
+        shift.astype(np.float32),
+        axes.astype(np.float32),
+        cell,
+        appearance,
+        coverage,
     )
     if valid is not None:  # continue the picture into hidden cells, so the mask is not an edge
         hidden = coverage == 0
-        weight = np.maximum(_blur(np.float32(~hidden), _SIGMAS[1], steps), 1e-6)
+        weight = np.maximum(_blur((~hidden).astype(np.float32), _SIGMAS[1], steps), 1e-6)
         for plane in appearance:
             plane[hidden] = (_blur(plane, _SIGMAS[1], steps) / weight)[hidden]
 
@@ -61,11 +67,17 @@ def gather_evidence(
             source = _blur(source, math.sqrt(sigma**2 - blurred**2), steps, planes[first + channel])
             blurred = sigma
     bins = np.empty((graph.HISTOGRAMS, *cells), np.uint8)
-    graph.measure_texture(planes, np.float32(steps), bins)
+    graph.measure_texture(planes, np.array(steps, np.float32), bins)
     for plane in planes[graph.ENERGY :]:
         _blur(plane, _TEXTURE_SIGMA, steps, plane)
     return graph.Evidence(
-        planes, bins, cell, np.float32(steps), np.float32(layout.stretch), gain, shift
+        planes,
+        bins,
+        cell,
+        np.array(steps, np.float32),
+        np.array(layout.stretch, np.float32),
+        gain,
+        shift,
     )
 
 

@@ -1,10 +1,12 @@
 """The mean shift filter on an image: build the features, climb, and turn modes back to pixels."""
 
 import dataclasses
+import functools
 import math
 from types import ModuleType
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from segtrack import defaults
 from segtrack.core import climb
@@ -13,8 +15,13 @@ from segtrack.core.profiles import KERNELS
 from segtrack.core.threads import blocks, map_threads
 from segtrack.errors import DataError, UsageError, import_extra
 from segtrack.segmentation.options import FilterOptions
-from segtrack.segmentation.pixels import Layout, Pixels, read_layout, read_pixels
-from segtrack.segmentation.pixels import require_fits_memory
+from segtrack.segmentation.pixels import (
+    Layout,
+    Pixels,
+    read_layout,
+    read_pixels,
+    require_fits_memory,
+)
 from segtrack.segmentation.survey import Survey, make_survey, take_sample
 
 _VALUES_PER_STRIP = 2**17  # small enough for a strip's temporaries to stay in cache
@@ -30,7 +37,8 @@ def make_window(layout: Layout, options: FilterOptions) -> climb.Window:
     samples = math.prod(math.ceil(2 * radius) for radius in window.radii)
     if samples > defaults.MAX_WINDOW_SAMPLES:
         raise UsageError(
-            f"spatial_bandwidth={options.spatial_bandwidth:g} makes a window of {samples:,} pixels, "
+            f"spatial_bandwidth={options.spatial_bandwidth:g} makes a window of {samples:,} "
+            f"pixels, "
             f"past the limit of {defaults.MAX_WINDOW_SAMPLES:,}: lower it, or shrink the image"
         )
     return window
@@ -47,7 +55,7 @@ def make_features(
 ) -> climb.Features:
     depth, height, width, bands = pixels.data.shape
     features = climb.allocate_features(bands, (depth, height, width), window)
-    gain = (1 / survey.bandwidth).clip(1e-35, 1e35).astype(np.float32)[:, None, None]
+    gain = (1 / survey.bandwidth).astype(np.float32)[:, None, None]
 
     def fill(strip: tuple[int, slice]) -> None:
         data, out = pixels.data[strip], features.values[:, *strip]
@@ -73,6 +81,7 @@ def climb_features(
     return climb.climb_pixels(features, window, options.threads)
 
 
+@functools.cache
 def load_cuda() -> ModuleType:
     """The GPU's filter, or an error that says what is missing. There is no falling back."""
     if not is_cuda_simulated():
@@ -85,7 +94,7 @@ def load_cuda() -> ModuleType:
     return module
 
 
-def smooth_image(image: np.ndarray, mask: np.ndarray | None, options: FilterOptions) -> np.ndarray:
+def smooth_image(image: np.ndarray, mask: ArrayLike | None, options: FilterOptions) -> np.ndarray:
     """Give each pixel its mode's range values. Masked pixels keep their own."""
     layout = read_layout(image.shape, image.dtype, options)
     require_fits_memory(layout.shape)
@@ -117,8 +126,9 @@ def smooth_image(image: np.ndarray, mask: np.ndarray | None, options: FilterOpti
 def cast_like(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
     """Round and clip floats to what a type can hold."""
     if dtype.kind == "f":
-        return values.astype(dtype)
+        return values.clip(np.finfo(dtype).min, np.finfo(dtype).max).astype(dtype)
     if dtype.kind == "b":
         return values > 0.5
     limits = np.iinfo(dtype)
+    values = values.astype(float, copy=False) if dtype.itemsize > 2 else values
     return np.rint(values).clip(limits.min, np.nextafter(limits.max + 1.0, 0) // 1).astype(dtype)

@@ -53,6 +53,6 @@ def make_judge(regions: graph.Graph, layout: Layout, model: np.ndarray) -> Judge
 
 def build_hierarchy(regions: graph.Graph, judge: Judge) -> Hierarchy:
     """Merge until nothing touches. This uses up `regions`."""
-    merges, odds = merging.merge_regions(regions, judge)
+    merges, odds = merging.merge_regions(regions, judge, merging.REPRICE_GROWTH)
     levels = 1 / (1 + np.exp(-np.maximum.accumulate(odds.astype(float)).clip(-30, 30)))
     return Hierarchy(len(regions.moments) - 1, merges, levels)

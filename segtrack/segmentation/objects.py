@@ -27,7 +27,7 @@ _LARGEST_SHARE, _LARGEST_OVER_MEAN = 0.1, 5.0
 
 
 def find_objects(regions: graph.Graph, is_volume: bool) -> np.ndarray:
-    """Return each region's object, 0 for the ground; or nothing if the image is not of that kind."""
+    """Return each region's object, 0 for the ground; or nothing for another kind of image."""
     areas = regions.moments[:, graph.AREA].copy()
     areas[0] = 0
     if not len(regions.pairs):

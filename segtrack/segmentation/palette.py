@@ -30,7 +30,7 @@ class Palette:
         common = np.count_nonzero(np.bincount(clusters.labels) >= _LEAST_SHARE * len(points))
         modes = clusters.modes[: min(max(common, 1), most or common or 1)]
         self._tree = KDTree(modes)
-        planes = np.float32(modes * self._unit).T[:, None]
+        planes = (modes * self._unit).astype(np.float32).T[:, None]
         self._colours = self._encoding.decode(planes)[0]
 
     def _features(self, values: np.ndarray) -> np.ndarray:

@@ -104,7 +104,7 @@ def require_fits_memory(shape: tuple[int, ...]) -> None:
 
 
 def read_pixels(image: np.ndarray, mask: Any, layout: Layout) -> Pixels:
-    """Leave out pixels where `mask` is false, or any band is NaN, infinite or NumPy-masked."""
+    """Leave out pixels where `mask` is false, or any band is NaN, huge or NumPy-masked."""
     data = layout.to_volume(np.asarray(image))
     if data.dtype == bool:
         data = data.astype(np.uint8)
@@ -116,8 +116,9 @@ def read_pixels(image: np.ndarray, mask: Any, layout: Layout) -> Pixels:
         hidden.append(mask.reshape(data.shape[:3]) == 0)
     if np.ma.is_masked(image):
         hidden.append(layout.to_volume(np.ma.getmaskarray(image)).any(-1))
-    if data.dtype.kind == "f" and not np.isfinite([data.min(), data.max()]).all():
-        hidden.append(~np.isfinite(data).all(-1))
+    limit = np.float64(defaults.MAX_VALUE)
+    if data.dtype.kind == "f" and not -limit < data.min() <= data.max() < limit:
+        hidden.append(~(np.abs(data) < limit).all(-1))
     if not any(part.any() for part in hidden):
         return Pixels(data, None)
     return Pixels(data, ~np.logical_or.reduce(hidden))

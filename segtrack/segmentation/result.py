@@ -41,11 +41,12 @@ class Segmentation:
 
     @cached_property
     def modes(self) -> np.ndarray:
-        """Where each pixel's climb ended: `(z,) y, x` in pixels, then range values; NaN if masked."""
+        """Where each climb ended: `(z,) y, x` in pixels, then range values; NaN if masked."""
         plain = self._plain
         survey, drift, axes = plain.survey, plain.climbs.drift, len(plain.layout.shape)
         modes = np.empty((*plain.labels.shape, axes + plain.layout.bands), np.float32)
-        for back, start in enumerate(np.indices(plain.labels.shape, sparse=True)[::-1][:axes]):
+        starts: Any = np.indices(plain.labels.shape, sparse=True)
+        for back, start in enumerate(starts[::-1][:axes]):
             modes[..., axes - 1 - back] = start + (drift[-1 - back] if back < len(drift) else 0)
         with np.errstate(over="ignore"):
             for band, values in enumerate(plain.climbs.values):

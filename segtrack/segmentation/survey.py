@@ -16,6 +16,7 @@ from segtrack.segmentation.pixels import Layout, Pixels
 _SAMPLE_SIZE = 6000
 # The estimated range bandwidth is at least this share of the data's spread, in one band.
 _LEAST_BANDWIDTH = 0.025
+_NOTHING = 1e-24  # a smaller spread would underflow float32
 _NOISE_QUANTILE = 0.25
 
 
@@ -71,7 +72,7 @@ def make_survey(
     if not pairs.size:
         pairs = np.stack([extremes, extremes])
 
-    # A clip's later frame keeps the white level, unless it no longer fits or the first was 8-bit by chance.
+    # A clip keeps its white level while it fits; 8-bit data needs none.
     if (
         encoding is None
         or encoding.eight_bit
@@ -82,10 +83,10 @@ def make_survey(
     values, neighbours = np.moveaxis(encoding.encode(pairs), 1, 0)
     ordered = np.sort(values, axis=1)
     low, centre, high = (_quantile(ordered, share) for share in (0.005, 0.5, 0.995))
-    steps = np.abs(values - neighbours)
+    steps = np.abs(values - neighbours).astype(float)
     full_range = np.abs(np.diff(encoding.encode(extremes[None])[:, 0].astype(float))[:, 0])
     # Rare objects on a constant ground escape the sample, but not the extremes.
-    spread = np.where(high > low, high - low, full_range)
+    spread = np.where(high - low > _NOTHING, high - low, full_range * (full_range > _NOTHING))
     if layout.color != "bands":
         spread = np.full(3, spread.max())
     spread = np.where(spread > 0, spread, spread.max() or 1.0)
@@ -97,7 +98,10 @@ def make_survey(
         bandwidth = np.ravel(options.range_bandwidth).astype(float)
         if bandwidth.size not in (1, layout.bands):
             raise DataError(f"range_bandwidth has {bandwidth.size} values for {layout.bands} bands")
-        bandwidth = np.resize(bandwidth, layout.bands)
+        # Past these, a bandwidth takes in nothing or everything anyway.
+        bandwidth = np.resize(bandwidth, layout.bands).clip(
+            1e-9 * units, (1e9 * units).clip(max=1e35)
+        )
     else:
         bandwidth = estimate
 
@@ -116,9 +120,8 @@ def _estimate_bandwidth(steps: np.ndarray, spread: np.ndarray, shared: bool) -> 
     scale = least if shared else np.maximum(least, 2 * _quantile(np.sort(steps, axis=1), 0.5))
     lengths = np.sqrt(((steps / scale[:, None]) ** 2).sum(0))
     # Noise in few bands varies more about its typical length, so it needs more room.
-    return np.maximum(
-        least, scale * _quantile(np.sort(lengths), _NOISE_QUANTILE) * (0.9 + 2.8 / len(steps))
-    )
+    noise = scale * _quantile(np.sort(lengths), _NOISE_QUANTILE) * (0.9 + 2.8 / len(steps))
+    return noise.clip(least, 0.9 * spread * (1 if shared else math.sqrt(len(steps))))
 
 
 def _principal_axes(values: np.ndarray) -> np.ndarray:

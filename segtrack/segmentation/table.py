@@ -38,7 +38,8 @@ def measure(
     rows = max(1, 2**18 // data[0, 0].size)
     for z in range(len(data)):
         for top in range(0, data.shape[1], rows):
-            values = np.subtract(data[z, top : top + rows], black, dtype=float, order="C")
+            with np.errstate(invalid="ignore"):  # masked pixels may hold anything
+                values = np.subtract(data[z, top : top + rows], black, dtype=float, order="C")
             measure_regions(
                 np.array(labels[z, top : top + rows]), values, np.add(origin, (z, top, 0)), *totals
             )

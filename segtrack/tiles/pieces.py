@@ -24,7 +24,7 @@ _FIRST_LINK_HALO = 24
 
 
 class Summary(NamedTuple):
-    """All that leaves a tile. Its pieces cover the tile and one more pixel before it on each axis."""
+    """All that leaves a tile. Its pieces reach one pixel before the tile on each axis."""
 
     firsts: np.ndarray  # each piece's first pixel, as a flat index into the scene
     heads: list[np.ndarray]  # per axis: the pieces in that extra layer

@@ -14,7 +14,6 @@ import numpy as np
 from segtrack import defaults
 from segtrack.drawing.regions import draw_boundaries, encode_png
 from segtrack.errors import DataError, import_extra
-from segtrack.segmentation.filtering import cast_like
 from segtrack.segmentation.options import SegmentOptions
 from segtrack.segmentation.pixels import Layout, Pixels, read_layout, read_pixels
 from segtrack.segmentation.survey import Sample, Survey, make_survey, take_sample
@@ -194,7 +193,8 @@ def segment_tiles(image: Any, mask: Any, options: SegmentOptions) -> TiledSegmen
     grid = Grid(layout, options.tile_size or _default_size(layout))
     if math.prod(grid.counts) > _MOST_TILES:
         raise DataError(
-            f"{math.prod(grid.counts):,} tiles are past the limit of {_MOST_TILES:,}: raise tile_size"
+            f"{math.prod(grid.counts):,} tiles are past the limit of {_MOST_TILES:,}: "
+            f"raise tile_size"
         )
     halo = filter_halo(grid, options) + min(link_halo(options), max(layout.shape)) + 1
     # Tiles run side by side, so each has one thread. A stage is not sent, only its options.

@@ -44,7 +44,8 @@ class Associator:
         detections = [found for found in detections if shared_area(found.box, whole)]
         if len(detections) > defaults.MAX_TARGETS:
             raise DataError(
-                f"{len(detections)} detections are past the limit of {defaults.MAX_TARGETS}: raise min_size"
+                f"{len(detections)} detections are past the limit of {defaults.MAX_TARGETS}: "
+                f"raise min_size"
             )
         trackers = {index: track.tracker for index, track in enumerate(tracks)}
         places = {index: tracker.expected for index, tracker in trackers.items()}

@@ -4,6 +4,7 @@ On a surface, cell (0, 0) stands for no movement, and negative moves wrap around
 """
 
 import math
+from collections.abc import Callable
 from typing import Protocol
 
 import numpy as np
@@ -55,7 +56,7 @@ def moves(grid: Grid) -> tuple[np.ndarray, np.ndarray]:
 
 
 class ColourCue:
-    """The kernel-weighted histogram of Comaniciu, Ramesh and Meer (2003), against its surround's."""
+    """The kernel histogram of Comaniciu, Ramesh and Meer (2003), against its surround's."""
 
     _RATE = 0.03
     _ANCHOR = 0.01  # each frame also leans back to the first, so a drift is not learned for good
@@ -76,7 +77,7 @@ class ColourCue:
         )
         kernel = profile(EPANECHNIKOV, u)
         self._kernel, self._ring = kernel / kernel.sum(), ring / ring.sum()
-        filters = np.float32([self._kernel - self._ring / 2, self._kernel - self._ring])
+        filters = np.array([self._kernel - self._ring / 2, self._kernel - self._ring], np.float32)
         self._filters = fft.rfft2(filters).conj()
         self._add(view, 1.0)
         self._first = self._ANCHOR * self.target
@@ -153,7 +154,7 @@ class ColourCue:
         )
 
     def resize(self, view: View) -> Pose:
-        """Grow the box where its rim looks more like the target than at first; shrink it where less."""
+        """Grow the box if its rim looks more like the target than at first; else shrink it."""
         wider, taller = np.exp(
             0.4 * self.usual**2 * (self._rim(view) - self._first_rim).clip(-0.5, 0.5)
         )
@@ -163,7 +164,7 @@ class ColourCue:
 
 
 class TemplateCue:
-    """A correlation filter on gradient and colour cells, confined to the box so it learns no surround.
+    """A correlation filter on gradient and colour cells, confined to the box.
 
     The confinement is by ADMM, one round a frame. Frequencies that vary from frame to frame are
     played down, which makes the filter that of all past frames and not merely of their mean.
@@ -173,6 +174,7 @@ class TemplateCue:
     _PEAK_WIDTH = 0.09  # in mean sides
     _STIFFNESS = 0.1
     _CAUTION = 8.0
+    _LEAST_USUAL = 0.2  # noise alone reaches 0.08, and that must never pass for a target
     _GAINS = (*[1.0] * patches.DIRECTIONS, 2.0, 2.5, 2.5, 1.0)
     pull = say = 1.0
 
@@ -180,14 +182,14 @@ class TemplateCue:
         grid = view.grid
         across, down = _offsets(grid)
         taper = np.cos(np.pi * across / grid.columns) * np.cos(np.pi * down / grid.rows)
-        self._taper = np.float32(taper[..., None] * self._GAINS / math.sqrt(taper.size))
+        self._taper = (taper[..., None] * self._GAINS / math.sqrt(taper.size)).astype(np.float32)
         inside = (grid.width / 2 + 0.5 - abs(across)).clip(0, 1) * (
             grid.height / 2 + 0.5 - abs(down)
         ).clip(0, 1)
-        self._inside = np.float32(inside[..., None].repeat(patches.CHANNELS, 2))
+        self._inside = inside[..., None].repeat(patches.CHANNELS, 2).astype(np.float32)
         x, y = moves(grid)
         peak = np.exp(-(x**2 + y**2) / (2 * self._PEAK_WIDTH**2 * grid.width * grid.height))
-        self._goal = np.float32(fft.rfft2(peak).real)
+        self._goal = fft.rfft2(peak).real.astype(np.float32)
         self._mean = self._spectrum(view)
         self._variance = np.zeros(self._mean.shape, np.float32)
         self._filter, self._dual = np.zeros_like(self._mean), np.zeros_like(self._mean)
@@ -227,11 +229,11 @@ class TemplateCue:
         return surface, surface
 
     def match(self, evidence: float) -> float:
-        return max(evidence / self.usual, 0.15)
+        return max(evidence / max(self.usual, self._LEAST_USUAL), 0.15)
 
     def expect(self, evidence: float, age: int) -> None:
         self.usual = max(self.usual + max(0.03, 1 / (age + 2)) * (evidence - self.usual), 0.02)
 
 
 # In the order in which they run: the template also looks at the colour cue's likelihood.
-CUES = {"color": ColourCue, "template": TemplateCue}
+CUES: dict[str, Callable[[View], Cue]] = {"color": ColourCue, "template": TemplateCue}

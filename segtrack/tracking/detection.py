@@ -1,4 +1,4 @@
-"""Finding objects with no box given: regions that pass a filter, or what moves before a fixed camera."""
+"""Objects with no box given: regions that pass a filter, or what moves before a fixed camera."""
 
 from collections.abc import Callable
 
@@ -42,7 +42,7 @@ class MotionDetector:
         # The shadow test compares colours; in grey it would take every darker object for a shadow.
         picture = to_rgb(np.asarray(image), self._limits)
         has_colour = np.ptp(picture[::16, ::16], axis=2).any()
-        moving = np.uint8(self._background.apply(picture) > (127 if has_colour else 0))
+        moving = (self._background.apply(picture) > (127 if has_colour else 0)).astype(np.uint8)
         if is_first:
             return np.zeros(moving.shape, np.int32)
         gap = 2 * round(_GAP * len(moving)) + 1

@@ -28,7 +28,7 @@ _LEAST_FRAMES = 2
 
 
 class Odometer:
-    """Measures each target from its last tracked position. `scale` is pixels to a unit of length."""
+    """Measures each target from its last tracked position. `scale` is pixels to a unit."""
 
     def __init__(self, scale: float) -> None:
         self._scale = scale

@@ -37,7 +37,8 @@ def find_rivals(
 class MultiTracker:
     """Follows any number of targets, which can be added, corrected and removed at any frame.
 
-    `cues` and `outline` are those of `Tracker`. Targets that do not meet have no effect on each other.
+    `cues` and `outline` are those of `Tracker`. Targets that do not meet have no effect on each
+    other.
     """
 
     def __init__(self, *, cues: Sequence[str] = defaults.CUES, outline: bool = False) -> None:
@@ -62,7 +63,7 @@ class MultiTracker:
         mask: ArrayLike | None = None,
         name: str = "",
     ) -> int:
-        """Start a target in the current frame, and return its id. Ids count from 1 and are not reused."""
+        """Start a target in the current frame, and return its id: from 1, and never reused."""
         if len(self._trackers) >= defaults.MAX_TARGETS:
             raise UsageError(f"there can be at most {defaults.MAX_TARGETS} targets")
         self._trackers[len(self._names) + 1] = Tracker(

@@ -56,7 +56,7 @@ class Outliner:
 
     def follow(self, image: np.ndarray, box: Box) -> Outline:
         patch = self._patch(image, box)
-        before = cv2.GaussianBlur(np.float32(self._inside), (0, 0), _PLACE_BLUR) * 2 - 1
+        before = cv2.GaussianBlur(self._inside.astype(np.float32), (0, 0), _PLACE_BLUR) * 2 - 1
         votes = (
             _COLOUR * self._colour_odds(patch)
             + _PLACE * before
@@ -71,7 +71,7 @@ class Outliner:
         return self._sampler.patch(image, Pose.from_box(box), self._grid, 1)
 
     def _from_box(self, patch: np.ndarray) -> np.ndarray:
-        """What lies outside the box is ground, and so is whatever looks like it or merges with it."""
+        """What lies outside the box is ground, and so is what looks like it or joins it."""
         cuts = _cuts(patch)
         outside = self._away > 1.03
         enclosed = np.mean(
@@ -83,7 +83,7 @@ class Outliner:
 
     def _choose(self, inside: np.ndarray) -> np.ndarray:
         """Drop specks; and if nothing is left, fall back on the ellipse in the box."""
-        _, parts, stats, _ = cv2.connectedComponentsWithStats(np.uint8(inside))
+        _, parts, stats, _ = cv2.connectedComponentsWithStats(inside.astype(np.uint8))
         areas = np.append(0, stats[1:, cv2.CC_STAT_AREA])
         return (areas > 0.1 * areas.max())[parts] if areas.any() else self._round < 1
 

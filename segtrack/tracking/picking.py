@@ -23,14 +23,15 @@ def pick_objects(image: np.ndarray, points: Sequence[Point]) -> list[np.ndarray]
     for x, y in points:
         if not (0 <= x < width and 0 <= y < height):
             raise DataError(
-                f"the point {x:g},{y:g} lies outside the {width} x {height} frame: give x,y within it"
+                f"the point {x:g},{y:g} lies outside the {width} x {height} frame: "
+                f"give x,y within it"
             )
     regions = segment_image(check_frame(image), None, SegmentOptions())
     return [_pick(regions, int(x), int(y)) for x, y in points]
 
 
 def _pick(regions: Segmentation, x: int, y: int) -> np.ndarray:
-    """A whole thing stays the same over a long stretch of the hierarchy; a part soon joins the rest."""
+    """A whole thing lasts for a long stretch of the hierarchy; a part soon joins the rest."""
     tree, plain = regions.hierarchy, regions.cut(merge=0).labels
     sizes, seed = np.bincount(plain.ravel(), minlength=tree.count + 1), plain[y, x]
     if not seed:

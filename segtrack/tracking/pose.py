@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 from segtrack.core.patches import CELL, colour_bins
 from segtrack.errors import DataError
@@ -48,7 +49,7 @@ class Pose(NamedTuple):
 
 
 class Grid(NamedTuple):
-    """A patch of `columns` by `rows` cells, in whose middle the target spans `width` by `height`."""
+    """A patch of cells, in whose middle the target spans `width` by `height` of them."""
 
     columns: int
     rows: int
@@ -76,9 +77,9 @@ class Grid(NamedTuple):
         return dx * self.width / pose.width, dy * self.height / pose.height
 
 
-def check_frame(frame: np.ndarray) -> np.ndarray:
+def check_frame(image: ArrayLike) -> np.ndarray:
     """Return a frame in a form that OpenCV can sample: grey or three channels, contiguous."""
-    frame = np.asarray(frame)
+    frame = np.asarray(image)
     if frame.dtype.kind not in "biuf" or frame.ndim not in (2, 3) or not frame.size:
         raise DataError(
             "a frame must be an array of numbers, (height, width) or (height, width, channels), "

@@ -1,4 +1,4 @@
-"""Where else a doubtful or missing target might be. Each frame costs the same, whatever its size."""
+"""Where else a doubtful or missing target might be, at a cost bounded for any size of frame."""
 
 import math
 

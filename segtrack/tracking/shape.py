@@ -10,7 +10,7 @@ from segtrack.tracking.pose import Grid, Pose, Sampler
 _CELLS = 10
 _GRID = Grid(_CELLS, _CELLS, _CELLS / 1.3, _CELLS / 1.3)
 _EDGE = np.sqrt(np.sin((np.arange(_CELLS) + 0.5) / _CELLS * np.pi))
-_TAPER = np.float32(np.outer(_EDGE, _EDGE)[..., None].repeat(patches.CHANNELS, 2))
+_TAPER = np.outer(_EDGE, _EDGE)[..., None].repeat(patches.CHANNELS, 2).astype(np.float32)
 # For scale, aspect and angle: how far to try, in logarithms and radians, and how far to follow.
 _STEPS = np.array([0.05, 0.06, 0.12])
 _GAINS = np.array([0.6, 0.4, 0.6])

@@ -52,7 +52,7 @@ class Outline:
         return slice(self.top, self.top + height), slice(self.left, self.left + width)
 
     def resampled(self, box: Box, frame_shape: tuple[int, int]) -> "Outline":
-        """Stretch the pixels over `box` in a frame of another shape, and cut off what lies outside."""
+        """Stretch the pixels over `box` in another frame, and cut off what lies outside it."""
         left, top, right, bottom = map(round, (box[0], box[1], box[0] + box[2], box[1] + box[3]))
         if right <= left or bottom <= top or not self.pixels.size:
             return Outline(0, 0, np.zeros((0, 0), bool), frame_shape)

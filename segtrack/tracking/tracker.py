@@ -86,16 +86,16 @@ class Tracker:
 
         grid = self._grid
         self._across, self._down = across, down = moves(grid)
-        self._seen = np.float32(
+        self._seen = (
             (abs(across) < grid.columns / 2 - 0.3 * grid.width)
             & (abs(down) < grid.rows / 2 - 0.3 * grid.height)
-        )
-        self._prior = np.float32(
+        ).astype(np.float32)
+        self._prior = (
             self._seen
             * np.exp(-(across**2 + down**2) / (2 * _PRIOR_WIDTH**2 * grid.width * grid.height))
-        )
+        ).astype(np.float32)
         self.target = Target(
-            start, 1.0, "tracked", outline=self._outliner and self._outliner.outline
+            start, 1.0, "tracked", outline=self._outliner.outline if self._outliner else None
         )
 
     def update(self, frame: ArrayLike) -> Target:
@@ -115,7 +115,7 @@ class Tracker:
         return not (self._colour and other._colour) or self._colour.likeness(other._colour) > _ALIKE
 
     def advance(self, image: np.ndarray, rivals: Sequence[Pose]) -> Target:
-        """`update`, keeping off the places where `rivals`, targets that look alike, are expected."""
+        """`update`, keeping off `rivals`: where targets that look alike are expected."""
         self._require_form(image)
         expected = self.expected
         crowded = any(shared_area(expected.box, rival.box) > 0 for rival in rivals)
@@ -139,7 +139,7 @@ class Tracker:
         self._pose, self._missing = pose, 0
         if not crowded:
             self._learn(image, found)
-        outline = self._outliner and self._outliner.follow(image, pose.box)
+        outline = self._outliner.follow(image, pose.box) if self._outliner else None
         return self._report("tracked", self._score(found.confidence), outline)
 
     def settle(self, image: np.ndarray, box: Box, outline: Outline | None, learn: bool) -> Target:
@@ -175,7 +175,7 @@ class Tracker:
         """Climb the weighted sum of the cues' surfaces around a pose."""
         view = self._view(image, pose)
         surfaces, evidences = zip(*(cue.respond(view) for cue in self._cues), strict=True)
-        total = sum(
+        total: Any = sum(
             surface * ((cue.pull + 1e-6) / max(cue.usual, 0.01))
             for cue, surface in zip(self._cues, surfaces, strict=True)
         )
@@ -297,7 +297,8 @@ def _starting_box(image: np.ndarray, box: Any, mask: Any) -> tuple[Box, Outline 
     spelled = ",".join(f"{value:g}" for value in box)
     if not shared_area(box, (0, 0, width, height)):
         raise DataError(
-            f"the box {spelled} lies outside the {width} x {height} frame: give x,y,width,height within it"
+            f"the box {spelled} lies outside the {width} x {height} frame: "
+            f"give x,y,width,height within it"
         )
     if min(box[2:]) < 0.5 or box[2] > 4 * width or box[3] > 4 * height:
         raise DataError(

@@ -1,4 +1,4 @@
-"""Any frame of a clip, exactly. Seeking in video can miss, so frames are only ever decoded in order."""
+"""Any frame of a clip, exactly. Seeking can miss, so frames are only ever decoded in order."""
 
 import threading
 from collections.abc import Iterator

@@ -32,7 +32,7 @@ class _Mark(msgspec.Struct):
 
 
 class _Job:
-    """One run of the same stages as `segtrack track`. Stopping ends the clip there, as --end does."""
+    """One run of the stages of `segtrack track`. Stopping ends the clip there, like --end."""
 
     def __init__(self, path: Path, prompts: list[Prompt], folder: Path) -> None:
         self.prompts, self.folder = prompts, folder

@@ -7,7 +7,12 @@ export function showError(error) {
   $("error").textContent = error?.message ?? error ?? "";
   $("error").hidden = !error;
 }
-addEventListener("unhandledrejection", (event) => showError(event.reason));
+for (const kind of ["error", "unhandledrejection"]) {
+  addEventListener(kind, (event) => {
+    event.preventDefault();
+    showError(event.reason ?? event.error);
+  });
+}
 
 export async function request(path, options) {
   const response = await fetch(path, options).catch(() => {
