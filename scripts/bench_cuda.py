@@ -33,7 +33,8 @@ def compare(path: str, size: tuple[int, int] = (1920, 1080), repeats: int = 10) 
         seconds.append(min(took for _, took in runs))
     agreeing = float((np.linalg.norm(modes[0] - modes[1], axis=0) < 0.05).mean())
     print(
-        f"{path}: CPU {1e3 * seconds[0]:.1f} ms, GPU {1e3 * seconds[1]:.1f} ms; {agreeing:.3%} of modes within 0.05 bandwidths"
+        f"{path}: CPU {1e3 * seconds[0]:.1f} ms, GPU {1e3 * seconds[1]:.1f} ms; "
+        f"{agreeing:.3%} of modes within 0.05 bandwidths"
     )
     return agreeing
 

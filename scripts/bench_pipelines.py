@@ -68,7 +68,8 @@ def outlines(folder: Path) -> None:
             overlap(next(segtrack.run(frames[:1], Track(point=(x, y)))).targets[0].box, box)
         )
     print(
-        f"mask IoU {np.mean(ours):.3f} at {frames_done / seconds:.0f} frames/s; on every {GRABCUT_EVERY}th frame {np.mean(sampled):.3f}, GrabCut {np.mean(theirs):.3f}"
+        f"mask IoU {np.mean(ours):.3f} at {frames_done / seconds:.0f} frames/s; "
+        f"on every {GRABCUT_EVERY}th frame {np.mean(sampled):.3f}, GrabCut {np.mean(theirs):.3f}"
     )
     print("first box from a point, IoU:", *(f"{value:.2f}" for value in picks))
 
@@ -95,7 +96,8 @@ def cells(folder: Path, scratch: Path) -> None:
     lasting = [np.array(seen) for seen in ids.values() if len(seen) == len(markers)]
     one_id = [seen for seen in lasting if len(set(seen) - {0}) == 1]
     print(
-        f"cells: of {len(lasting)} nuclei, {sum(seen.all() for seen in one_id)} have one id in every frame and "
+        f"cells: of {len(lasting)} nuclei, {sum(seen.all() for seen in one_id)} have one id in "
+        f"every frame and "
         f"{sum((seen > 0).mean() >= 0.9 for seen in one_id)} in nine frames of ten; {seconds:.1f} s"
     )
 
@@ -110,7 +112,8 @@ def walkers(folder: Path, scratch: Path) -> None:
     figures = motmetrics.metrics.create().compute(matches, metrics=["mota", "idf1"]).iloc[0]
     with av.open(str(clip)) as container:
         print(
-            f"walkers: MOTA {figures.mota:.3f}, IDF1 {figures.idf1:.3f}; {seconds:.0f} s for a clip of {container.duration / av.time_base:.0f} s"
+            f"walkers: MOTA {figures.mota:.3f}, IDF1 {figures.idf1:.3f}; "
+            f"{seconds:.0f} s for a clip of {container.duration / av.time_base:.0f} s"
         )
 
 

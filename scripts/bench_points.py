@@ -47,7 +47,8 @@ def main(folder: Path) -> None:
         apart = KDTree(fits[0][0].cluster_centers_).query(main_modes)[0].max()
         took = min(took for _, took in fits)
         print(
-            f"{1e3 * seconds:.0f} ms; bin_seeding={binned}: {took:.2f} s; {took / seconds:.0f}x; {len(main_modes)} main modes within {apart:.3f}"
+            f"{1e3 * seconds:.0f} ms; bin_seeding={binned}: {took:.2f} s; {took / seconds:.0f}x; "
+            f"{len(main_modes)} main modes within {apart:.3f}"
         )
     print(
         "a million points, whole process: {:.1f} s, {:.0f} MB".format(

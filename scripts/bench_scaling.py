@@ -50,7 +50,8 @@ def arithmetic_limit(photo: np.ndarray) -> None:
     rate = operations / best(climb.climb_pixels, plain.features, window, 1)
     limit = 16 * 10**7 / best(spin, 10**7, np.linspace(0.1, 0.9, 32, dtype=np.float32))
     print(
-        f"filter on one core: {rate / 1e9:.1f} of {limit / 1e9:.1f} G vector operations/s ({rate / limit:.0%})"
+        f"filter on one core: {rate / 1e9:.1f} of {limit / 1e9:.1f} G vector operations/s "
+        f"({rate / limit:.0%})"
     )
 
 
@@ -75,14 +76,14 @@ def main(folder: Path) -> None:
             )
             took = best(segtrack.segment, photo, **options)
             print(
-                f"{name}, {pixels / 1e6:.0f} megapixels: {took:.2f} s, {peak:.0f} MB, {(peak - base) * 1e6 / pixels:.0f} bytes a pixel"
+                f"{name}, {pixels / 1e6:.0f} megapixels: {took:.2f} s, {peak:.0f} MB, "
+                f"{(peak - base) * 1e6 / pixels:.0f} bytes a pixel"
             )
 
         command = [*SEGTRACK, "segment", "-f"]
         demo = ROOT / "data" / "coffee.png"
-        print(
-            f"first run: {measure_process([*command, demo], scratch, NUMBA_CACHE_DIR=f'{scratch}/cache')[0]:.1f} s"
-        )
+        cold = measure_process([*command, demo], scratch, NUMBA_CACHE_DIR=f"{scratch}/cache")
+        print(f"first run: {cold[0]:.1f} s")
         for name, words in (
             ("photo", [*command, demo]),
             ("12 megapixels", [*command, "photo.jpg"]),

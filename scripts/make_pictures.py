@@ -1,0 +1,118 @@
+"""Draw the pictures of the README and the manual, and time the viewer's slider.
+
+    python scripts/make_pictures.py
+
+It needs Chromium on the path.
+"""
+
+import os
+import shutil
+import sys
+import tempfile
+import threading
+from pathlib import Path
+
+import cv2
+import numpy as np
+from peers import ROOT
+from playwright.sync_api import sync_playwright
+
+import segtrack
+from segtrack import stages
+from segtrack.pipeline.files import load_pipeline
+from segtrack.view.server import open_viewer
+
+PHOTO, CLIP = ROOT / "data" / "coffee.png", ROOT / "data" / "box.mp4"
+SWEEPS = {
+    "merge": (0, 0.2, 0.5, 0.8),
+    "spatial_bandwidth": (2, 5, 12, 30),
+    "range_bandwidth": (2, 6, 12, 24),
+    "min_size": (5, 20, 200, 2000),
+}
+SLIDE = """async () => {
+    const slider = document.getElementById("merge"), times = [];
+    for (let step = 0; step <= 20; step++) {
+        const began = performance.now();
+        slider.value = step / 20;
+        slider.dispatchEvent(new Event("input"));
+        await new Promise((painted) => requestAnimationFrame(() => setTimeout(painted)));
+        times.push(performance.now() - began);
+    }
+    return times;
+}"""
+
+
+def save(name: str, pictures: list[np.ndarray], height: int = 260) -> None:
+    """Write RGB pictures side by side."""
+    row = []
+    for picture in pictures:
+        size = round(picture.shape[1] * height / len(picture)), height
+        row += [cv2.resize(picture, size, interpolation=cv2.INTER_AREA), np.full((height, 6, 3), 255, np.uint8)]
+    cv2.imwrite(str(ROOT / "docs" / "pictures" / name), np.hstack(row[:-1])[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 85])
+
+
+def captioned(picture: np.ndarray, text: str) -> np.ndarray:
+    picture = cv2.copyMakeBorder(picture, 0, 44, 0, 0, cv2.BORDER_CONSTANT, value=(255, 255, 255))
+    return cv2.putText(picture, text, (4, len(picture) - 12), cv2.FONT_HERSHEY_SIMPLEX, 0.9, (0, 0, 0), 1, cv2.LINE_AA)
+
+
+def example(name: str, source: object, **selection: int) -> np.ndarray:
+    """The last frame of an example pipeline, drawn."""
+    pipeline = load_pipeline(ROOT / "data" / "pipelines" / f"{name}.toml").stages
+    *_, last = segtrack.run(source, *pipeline, stages.Draw(), overwrite=True, **selection)
+    return last.image
+
+
+def drawn_clips() -> tuple[list[np.ndarray], list[np.ndarray]]:
+    """Drifting nuclei, and balls that cross a textured floor."""
+    sys.path.insert(0, str(ROOT / "tests"))
+    from scenes import BLUE, GREEN, RED, frame_with
+
+    rng, cells = np.random.default_rng(0), np.zeros((15, 360, 480))
+    starts = np.argwhere(np.ones((4, 3))) * 110 + 65 + rng.uniform(-15, 15, (12, 2))
+    for number, (start, step) in enumerate(zip(starts, rng.uniform(-1.6, 1.6, (12, 2)), strict=True)):
+        for index, frame in enumerate(cells):
+            cv2.circle(frame, (start + index * step).astype(int).tolist(), 18, 40 + 12 * number, -1)
+    balls = [[(5 * n - 80, 90 + n, 18, RED), (560 - 5 * n, 260 - n, 18, BLUE), (240, 440 - 2 * n, 18, GREEN)] for n in range(90)]
+    return list(np.uint8(rng.poisson(cells + 5))), [frame_with(*three, shape=(360, 480)) for three in balls]
+
+
+def browse() -> None:
+    large = cv2.resize(cv2.imread(str(PHOTO)), (1732, 1155), interpolation=cv2.INTER_CUBIC)
+    cv2.imwrite("large.png", large)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        for path in (Path(shutil.copy(PHOTO, PHOTO.name)), Path("large.png")):
+            with open_viewer(path, 0) as viewer:
+                threading.Thread(target=viewer.serve, daemon=True).start()
+                page = browser.new_page(viewport={"width": 1280, "height": 720})
+                page.goto(viewer.address)
+                page.wait_for_selector("#merge:enabled")
+                page.mouse.move(470, 230)
+                page.wait_for_selector("#region dd")
+                if path.name == PHOTO.name:
+                    save("viewer.jpg", [cv2.imdecode(np.frombuffer(page.screenshot(), np.uint8), cv2.IMREAD_COLOR_RGB)], 720)
+                else:
+                    times = page.evaluate(SLIDE)
+                    print(f"slider on 2 megapixels: median {np.median(times):.0f} ms, worst {max(times):.0f} ms")
+                viewer.server.shutdown()
+
+
+def main() -> None:
+    result = segtrack.segment(PHOTO)
+    *_, tracked = segtrack.run(CLIP, stages.Track(box=(278, 20, 272, 210)), stages.Draw(), end=100)
+    save("overview.jpg", [result.overlay(), tracked.image], 400)
+    for name, values in SWEEPS.items():
+        results = [segtrack.segment(PHOTO, **{"merge": 0, name: value}) for value in values]
+        pictures = [r.overlay() if name == "merge" else r.render() for r in results]
+        save(f"{name}.jpg", [captioned(p, f"{v}: {r.count} regions") for p, v, r in zip(pictures, values, results, strict=True)])
+    cells, balls = drawn_clips()
+    save("examples.jpg", [example("posterise", PHOTO), example("outline", CLIP, end=60), example("cells", cells), example("walkers", balls)])
+    browse()
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        os.chdir(scratch)
+        main()
+        os.chdir(ROOT)
