@@ -6,6 +6,7 @@ Scenes are mosaics of the folder's samples. The large one, SIDE (20000) pixels a
 to the temporary folder, where it needs 8 bytes a pixel.
 """
 
+import logging
 import pickle
 import sys
 import tempfile
@@ -74,7 +75,10 @@ def on_cluster(scene: Path) -> None:
     for workers in (1, 2):
         with (
             distributed.LocalCluster(
-                n_workers=workers, threads_per_worker=1, dashboard_address=None
+                n_workers=workers,
+                silence_logs=logging.CRITICAL,
+                threads_per_worker=1,
+                dashboard_address=None,
             ) as cluster,
             distributed.Client(cluster),
         ):

@@ -10,6 +10,7 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
+import av
 import cv2
 import numpy as np
 from peers import SEGTRACK, Peer, data_folder, measure_process, timed
@@ -76,8 +77,24 @@ def compare(truths: dict[Path, np.ndarray], contrib: Peer) -> None:
         )
 
 
-def file_to_file(clip: Path, box: np.ndarray) -> None:
+def loop_clip(clip: Path, times: int, looped: Path) -> Path:
+    """Repeat a clip's packets, so that start-up counts for less."""
+    with av.open(str(looped), "w") as target:
+        for lap in range(times):
+            with av.open(str(clip)) as source:
+                video = source.streams.video[0]
+                copy = target.streams[0] if lap else target.add_stream_from_template(video)
+                for packet in filter(lambda packet: packet.size, source.demux(video)):
+                    packet.pts += lap * video.duration
+                    packet.dts += lap * video.duration
+                    packet.stream = copy
+                    target.mux(packet)
+    return looped
+
+
+def file_to_file(clip: Path, box: np.ndarray, times: int) -> None:
     with tempfile.TemporaryDirectory() as scratch:
+        clip = loop_clip(clip, times, Path(scratch, f"{times} x {clip.name}"))
         track = [
             *SEGTRACK,
             "track",
@@ -114,7 +131,8 @@ def main(data: Path) -> None:
         compare(truths, contrib)
         compare(boxed, contrib)
     largest = max(truths, key=lambda clip: next(segtrack.run(clip)).image.size)
-    file_to_file(largest, truths[largest][0])
+    for times in (1, 5):
+        file_to_file(largest, truths[largest][0], times)
 
 
 if __name__ == "__main__":

@@ -47,13 +47,29 @@ def save(name: str, pictures: list[np.ndarray], height: int = 260) -> None:
     row = []
     for picture in pictures:
         size = round(picture.shape[1] * height / len(picture)), height
-        row += [cv2.resize(picture, size, interpolation=cv2.INTER_AREA), np.full((height, 6, 3), 255, np.uint8)]
-    cv2.imwrite(str(ROOT / "docs" / "pictures" / name), np.hstack(row[:-1])[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 85])
+        row += [
+            cv2.resize(picture, size, interpolation=cv2.INTER_AREA),
+            np.full((height, 6, 3), 255, np.uint8),
+        ]
+    cv2.imwrite(
+        str(ROOT / "docs" / "pictures" / name),
+        np.hstack(row[:-1])[..., ::-1],
+        [cv2.IMWRITE_JPEG_QUALITY, 85],
+    )
 
 
 def captioned(picture: np.ndarray, text: str) -> np.ndarray:
     picture = cv2.copyMakeBorder(picture, 0, 44, 0, 0, cv2.BORDER_CONSTANT, value=(255, 255, 255))
-    return cv2.putText(picture, text, (4, len(picture) - 12), cv2.FONT_HERSHEY_SIMPLEX, 0.9, (0, 0, 0), 1, cv2.LINE_AA)
+    return cv2.putText(
+        picture,
+        text,
+        (4, len(picture) - 12),
+        cv2.FONT_HERSHEY_SIMPLEX,
+        0.9,
+        (0, 0, 0),
+        1,
+        cv2.LINE_AA,
+    )
 
 
 def example(name: str, source: object, **selection: int) -> np.ndarray:
@@ -70,11 +86,22 @@ def drawn_clips() -> tuple[list[np.ndarray], list[np.ndarray]]:
 
     rng, cells = np.random.default_rng(0), np.zeros((15, 360, 480))
     starts = np.argwhere(np.ones((4, 3))) * 110 + 65 + rng.uniform(-15, 15, (12, 2))
-    for number, (start, step) in enumerate(zip(starts, rng.uniform(-1.6, 1.6, (12, 2)), strict=True)):
+    for number, (start, step) in enumerate(
+        zip(starts, rng.uniform(-1.6, 1.6, (12, 2)), strict=True)
+    ):
         for index, frame in enumerate(cells):
             cv2.circle(frame, (start + index * step).astype(int).tolist(), 18, 40 + 12 * number, -1)
-    balls = [[(5 * n - 80, 90 + n, 18, RED), (560 - 5 * n, 260 - n, 18, BLUE), (240, 440 - 2 * n, 18, GREEN)] for n in range(90)]
-    return list(np.uint8(rng.poisson(cells + 5))), [frame_with(*three, shape=(360, 480)) for three in balls]
+    balls = [
+        [
+            (5 * n - 80, 90 + n, 18, RED),
+            (560 - 5 * n, 260 - n, 18, BLUE),
+            (240, 440 - 2 * n, 18, GREEN),
+        ]
+        for n in range(90)
+    ]
+    return list(np.uint8(rng.poisson(cells + 5))), [
+        frame_with(*three, shape=(360, 480)) for three in balls
+    ]
 
 
 def browse() -> None:
@@ -91,10 +118,20 @@ def browse() -> None:
                 page.mouse.move(470, 230)
                 page.wait_for_selector("#region dd")
                 if path.name == PHOTO.name:
-                    save("viewer.jpg", [cv2.imdecode(np.frombuffer(page.screenshot(), np.uint8), cv2.IMREAD_COLOR_RGB)], 720)
+                    save(
+                        "viewer.jpg",
+                        [
+                            cv2.imdecode(
+                                np.frombuffer(page.screenshot(), np.uint8), cv2.IMREAD_COLOR_RGB
+                            )
+                        ],
+                        720,
+                    )
                 else:
                     times = page.evaluate(SLIDE)
-                    print(f"slider on 2 megapixels: median {np.median(times):.0f} ms, worst {max(times):.0f} ms")
+                    print(
+                        f"slider on 2 megapixels: median {np.median(times):.0f} ms, worst {max(times):.0f} ms"
+                    )
                 viewer.server.shutdown()
 
 
@@ -105,9 +142,23 @@ def main() -> None:
     for name, values in SWEEPS.items():
         results = [segtrack.segment(PHOTO, **{"merge": 0, name: value}) for value in values]
         pictures = [r.overlay() if name == "merge" else r.render() for r in results]
-        save(f"{name}.jpg", [captioned(p, f"{v}: {r.count} regions") for p, v, r in zip(pictures, values, results, strict=True)])
+        save(
+            f"{name}.jpg",
+            [
+                captioned(p, f"{v}: {r.count} regions")
+                for p, v, r in zip(pictures, values, results, strict=True)
+            ],
+        )
     cells, balls = drawn_clips()
-    save("examples.jpg", [example("posterise", PHOTO), example("outline", CLIP, end=60), example("cells", cells), example("walkers", balls)])
+    save(
+        "examples.jpg",
+        [
+            example("posterise", PHOTO),
+            example("outline", CLIP, end=60),
+            example("cells", cells),
+            example("walkers", balls),
+        ],
+    )
     browse()
 
 

@@ -1,6 +1,5 @@
 """The `segtrack` command: its verbs, and how errors and signals become one line and a status."""
 
-import os
 import signal
 import sys
 from types import FrameType
@@ -10,6 +9,7 @@ import click
 
 from segtrack.cli import cluster, regress, run, segment, track, view
 from segtrack.cli.console import EXPECTED_ERRORS, describe, say, status_of
+from segtrack.cli.process import tune_process
 
 _HEADLESS_FIX = (
     ": on a server, run 'pip uninstall -y opencv-python && pip install opencv-python-headless'"
@@ -35,8 +35,7 @@ def _stop(number: int, _: FrameType | None) -> None:
 
 
 def main(arguments: list[str] | None = None) -> NoReturn:
-    # The work is spread over our own threads; a pool of BLAS threads would only spin beside them.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    tune_process()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _stop)
     try:

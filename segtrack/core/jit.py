@@ -2,12 +2,14 @@
 
 import contextlib
 import hashlib
+import pickle
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import caching, event
+from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -25,8 +27,19 @@ class _CoreCache(caching.FunctionCache):
     def _index_key(self, signature: Any, codegen: Any) -> tuple[Any, ...]:
         return (*super()._index_key(signature, codegen), _STAMP, numba.config.BOUNDSCHECK)
 
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba would first import its whole compiler and SciPy's BLAS, a third of a short run.
+        # Cached code needs only the runtime.
+        rtsys.initialize(context)
+        try:
+            return self._load_overload(signature, context)
+        except (OSError, EOFError, pickle.UnpicklingError):  # a damaged cache is a miss
+            return None
+
     def save_overload(self, signature: Any, result: Any) -> None:
-        with contextlib.suppress(OSError):  # a full disk costs a recompile, not the result
+        with contextlib.suppress(
+            OSError, EOFError, pickle.UnpicklingError
+        ):  # a full disk costs a recompile, not the result
             super().save_overload(signature, result)
 
 

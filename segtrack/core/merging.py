@@ -186,6 +186,15 @@ def avoid_regions(merges: np.ndarray, barred: np.ndarray) -> np.ndarray:
 
 
 @compiled
+def relabel(labels: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """`groups[labels]`, without NumPy's 64-bit copy of the labels."""
+    flat, result = labels.reshape(-1), np.empty(labels.size, np.int32)
+    for pixel in range(len(flat)):
+        result[pixel] = groups[np.uint32(flat[pixel])]
+    return result.reshape(labels.shape)
+
+
+@compiled
 def group_regions(merges: np.ndarray, count: int) -> np.ndarray:
     """Map labels 0..count to what they become after `merges`, numbered by their lowest label."""
     roots = np.empty(count + 1, np.int32)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from segtrack.core.merging import relabel
 from segtrack.drawing.regions import draw_boundaries, encode_png
 from segtrack.segmentation.encoding import Encoding
 from segtrack.segmentation.filtering import make_window
@@ -136,7 +137,9 @@ def segment_image(
 
 def _cut(plain: PlainRegions, merge: float | None, regions: int | None) -> Segmentation:
     merges = 0 if merge == 0 else plain.hierarchy.steps_to(merge, regions)
-    labels = plain.hierarchy.groups(merges).take(plain.labels) if merges else plain.labels.copy()
+    labels = (
+        relabel(plain.labels, plain.hierarchy.groups(merges)) if merges else plain.labels.copy()
+    )
     return Segmentation(
         labels.reshape(plain.layout.shape), plain.count - merges, _plain=plain, _merges=merges
     )
