@@ -120,9 +120,7 @@ class Tracker:
         expected = self.expected
         crowded = any(shared_area(expected.box, rival.box) > 0 for rival in rivals)
         found, leapt = self._look(image, expected, self._prior, rivals), False
-        # Mere doubt is common, and is worth a search only every third frame.
-        doubt = _DOUBT if self._missing or self._age % 3 == 0 else _LEARN
-        if found.confidence < doubt and not crowded:
+        if found.confidence < _DOUBT and not crowded:
             other = self._look_elsewhere(image, found, rivals)
             found, leapt = other or found, other is not None
 
