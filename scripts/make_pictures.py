@@ -129,9 +129,7 @@ def browse() -> None:
                     )
                 else:
                     times = page.evaluate(SLIDE)
-                    print(
-                        f"slider on 2 megapixels: median {np.median(times):.0f} ms, worst {max(times):.0f} ms"
-                    )
+                    print(f"slider: median {np.median(times):.0f} ms, worst {max(times):.0f} ms")
                 viewer.server.shutdown()
 
 

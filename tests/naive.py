@@ -48,9 +48,12 @@ def plain_regions(values, link_distance, min_size):
         for axis in range(len(shape)):
             other = tuple(place - (index == axis) for index, place in enumerate(pixel))
             if other in regions:
-                links.append((math.dist(values[pixel], values[other]), pixel, other))
-    for length, pixel, other in sorted(links):
-        if length < link_distance or min(len(regions[pixel]), len(regions[other])) < min_size:
+                # Lengths are told apart to 8 bits; ties go by axis from the last, then by place.
+                squares = np.float32([math.dist(values[pixel], values[other]), link_distance]) ** 2
+                rank = int(np.subtract(*squares.view(np.int32))) >> 15
+                links.append((rank, -axis, pixel, other))
+    for rank, _, pixel, other in sorted(links):
+        if rank < 0 or min(len(regions[pixel]), len(regions[other])) < min_size:
             joined = regions[pixel] | regions[other]
             regions.update(dict.fromkeys(joined, joined))
     labels = np.zeros(shape, int)

@@ -105,6 +105,13 @@ def test_one_blob_is_one_cluster(points):
     assert len(segtrack.mean_shift(points).modes) == 1
 
 
+def test_repeated_values_and_a_far_outlier_hide_no_cluster():
+    assert len(segtrack.mean_shift([[0, 0]] * 50 + [[5, 5]] * 50).modes) == 2
+    assert len(segtrack.mean_shift([0, 100, 200] * 500).modes) == 3
+    points = np.vstack([cloud(100), cloud(100, seed=1) + 8, [[99_999, 99_999]]])
+    assert np.bincount(segtrack.mean_shift(points).labels).tolist() == [100, 100, 1]
+
+
 def test_a_weight_is_as_good_as_a_repeat():
     points, repeats = cloud(40), np.arange(40) % 3
     weighted = segtrack.mean_shift(points, bandwidth=0.4, weights=repeats)
@@ -125,6 +132,8 @@ def test_a_weight_is_as_good_as_a_repeat():
         (cloud(), {"bandwidth": [1, 2, 3]}, "2 of them"),
         (cloud(), {"bandwidth": [[1, 2], [2, 1]]}, "positive definite"),
         (cloud(), {"weights": -np.ones(200)}, "none below 0"),
+        (np.ma.masked_equal([1, 2, 9], 9), {}, "row 2 is NaN, masked"),
+        (np.arange(9).astype("M8[D]"), {}, "convert them from datetime"),
         ([["a", "b"]], {}, "real numbers"),
     ],
 )

@@ -111,3 +111,16 @@ def test_without_the_extra_it_is_refused_with_the_install_command(cli, photo, mo
     assert "pip install" in message
     assert "[geo] @ file://" in message
     assert not Path("s_labels.tif").exists()
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int16", "float32"])
+@pytest.mark.parametrize("suffix", ["tif", "png", "plain.tif"])
+def test_written_pictures_hide_just_what_the_input_hid(dtype, suffix):
+    data = halves((0,), (100,), dtype)
+    data[:5] = 77
+    write_raster("s.tif", data, nodata=77)
+    source = np.ma.masked_equal(data[..., 0], 77) if suffix == "plain.tif" else "s.tif"
+    writers = stages.WriteImage(f"i.{suffix}"), stages.WriteRender(f"r.{suffix}")
+    list(segtrack.run(source, stages.Smooth(), stages.Segment(), *writers))
+    for name in (f"i.{suffix}", f"r.{suffix}"):
+        assert np.array_equal(segtrack.segment(name).labels, halves(1, 2) * (data[..., 0] != 77))

@@ -15,6 +15,7 @@ from scenes import agreement, assert_valid_labels, discs, write_raster
 
 import segtrack
 from segtrack import defaults
+from segtrack.io.images import read_image
 
 RNG = np.random.default_rng(0)
 SNAKE = np.zeros((96, 96))
@@ -148,3 +149,22 @@ def test_a_worker_killed_midway_changes_nothing(photo, cluster, tmp_path):
             segtrack.segment(photo, tile_size=64).persist().labels.compute(), expected
         )
     assert marker.exists()
+
+
+@pytest.mark.parametrize(
+    ("shape", "options"),
+    [
+        ((70, 90, 3), {"tile": (32, 16), "compression": "jpeg"}),
+        ((3, 70, 90), {"rowsperstrip": 9, "planarconfig": "separate", "photometric": "rgb"}),
+        ((40, 70, 90), {"rowsperstrip": 32}),
+        ((40, 2, 70, 90), {"imagej": True, "metadata": {"axes": "ZCYX"}}),
+    ],
+)
+def test_a_window_of_a_compressed_tiff_is_that_of_the_whole(monkeypatch, shape, options):
+    tifffile.imwrite(
+        "s.tif", RNG.integers(0, 256, shape, np.uint8), **{"compression": "lzw"} | options
+    )
+    whole = read_image(Path("s.tif")).data
+    monkeypatch.setattr(defaults, "MOST_PIXELS_UNTILED", 1000)
+    window = (slice(20, 70), slice(17, 66), slice(None))
+    assert np.array_equal(read_image(Path("s.tif")).data[window], whole[window])

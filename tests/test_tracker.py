@@ -53,6 +53,17 @@ def test_the_box_follows_a_growing_disc(cues):
     assert overlap(last.box, box_of(120, 80, 25)) > 0.7
 
 
+@pytest.mark.parametrize("gains", [np.where(np.arange(40) < 5, 1, 1.05), 0.99 ** np.arange(40)])
+def test_flicker_and_bleaching_do_not_lose_a_faint_16_bit_target(gains):
+    rng, frames = np.random.default_rng(0), np.full((40, 100, 200), 1040.0)
+    for index, frame in enumerate(frames):
+        cv2.circle(frame, (30 + 3 * index, 50), 10, 1200, -1)
+    frames = np.uint16(frames * gains[:, None, None] + rng.normal(0, 3, frames.shape))
+    targets = list(segtrack.track(frames, box_of(30.5, 50.5, 10.5)))
+    assert {target.state for target in targets} == {"tracked"}
+    assert targets[-1].center == pytest.approx((147.5, 50.5), abs=1)
+
+
 def test_the_box_follows_a_turning_bar():
     def bar(angle):
         corners = cv2.boxPoints(((120, 80), (60, 16), angle)).round().astype(np.int32)

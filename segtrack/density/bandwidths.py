@@ -28,6 +28,7 @@ class _Rung(NamedTuple):
     width: float
     modes: np.ndarray
     significant: int
+    crowded: int = 0  # modes of more than a stray point or two
 
 
 def choose_widths(points: np.ndarray, weights: np.ndarray, threads: int | None) -> np.ndarray:
@@ -62,8 +63,9 @@ def _choose_rung(points: np.ndarray, weights: np.ndarray, threads: int | None) -
     most = int(np.minimum(counts, np.append(counts[1:], 1)).max())
     if most <= 1:
         return _Rung(_RUNG**2 * ladder[-1].width, ladder[-1].modes, 1)
-    stretches = itertools.groupby(ladder, key=lambda rung: len(rung.modes))
-    longest = max([list(rungs) for count, rungs in stretches if count >= most][::-1], key=len)
+    kept = [rung for rung in ladder if max(rung.significant, rung.crowded) >= most]
+    stretches = itertools.groupby(kept, key=lambda rung: len(rung.modes))
+    longest = max([list(rungs) for _, rungs in stretches][::-1], key=len)
     return longest[len(longest) // 2]._replace(significant=most)
 
 
@@ -73,10 +75,13 @@ def _climb_ladder(points: np.ndarray, weights: np.ndarray, threads: int | None) 
     gaps = KDTree(distinct).query(distinct[:: -(-len(distinct) // 500)], [neighbour])[0]
     width = max(0.7 * np.median(gaps) / max(1, points.shape[1] / 2) ** 0.5, 1e-6)
     if len(distinct) < len(points) / 2:  # on a lattice, a narrower kernel would find its nodes
-        width = max(width, min(0.7 * np.median(gaps), 0.5))
+        width = max(width, 0.7 * np.median(gaps))
+    # A few values, each repeated, are clusters and not a lattice.
+    width = min(width, 0.3 * max(1, points.shape[1] / 2) ** 0.5)
     modes = distinct[:: -(-len(distinct) // _MOST_STARTS)]
     # Few points can never give much evidence, and many give more chances of a fluke.
     threshold = np.clip(math.log(len(points)) / 2, 1.3, 3.3)
+    crowd = (threshold**2 / 4 + 1) * weights.mean()
     ladder: list[_Rung] = []
     while len(modes) > 1 or not ladder:
         samples = Samples(points / width, weights, GAUSSIAN, threads)
@@ -85,11 +90,8 @@ def _climb_ladder(points: np.ndarray, weights: np.ndarray, threads: int | None) 
         heights = samples.moments(ends, 0).density
         rows, _ = group_modes(ends, heights, 0.5)
         modes = ends[rows] * width
-        ladder.append(
-            _Rung(
-                width, modes, int((_evidence(samples, ends[rows], heights[rows]) > threshold).sum())
-            )
-        )
+        significant = int((_evidence(samples, ends[rows], heights[rows]) > threshold).sum())
+        ladder.append(_Rung(width, modes, significant, int((heights[rows] > crowd).sum())))
         width *= _RUNG if ladder[-1].significant > 1 or len(ladder) < 30 else 1.5
     return ladder
 

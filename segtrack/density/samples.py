@@ -20,9 +20,10 @@ _WIDEST = 1e100  # squares of more bandwidths than this would overflow
 def as_points(name: str, values: Any, dimensions: int | None = None) -> np.ndarray:
     """Return finite (count, dimensions) floats. A flat list is points on a line, or one query."""
     try:
-        if np.iscomplexobj(values):
-            raise TypeError("they are complex")
-        points = np.array(values, float, ndmin=1, order="C")
+        given = np.ma.asanyarray(values)
+        if given.dtype.kind in "cMm":
+            raise TypeError(f"convert them from {given.dtype}")
+        points = np.array(given.astype(float).filled(np.nan), ndmin=1, order="C")
     except (TypeError, ValueError) as error:
         raise DataError(f"{name} must be an array of real numbers: {error}") from error
     if points.ndim == 1:
@@ -38,7 +39,9 @@ def as_points(name: str, values: Any, dimensions: int | None = None) -> np.ndarr
             f"{name} has {points.shape[1]} dimensions, past the limit of {defaults.MAX_DIMENSIONS}"
         )
     for row in np.flatnonzero(~(np.abs(points) < _WIDEST).all(1))[:1]:
-        raise DataError(f"{name} row {row} is NaN, infinite or past {_WIDEST:g}: drop or fix it")
+        raise DataError(
+            f"{name} row {row} is NaN, masked, infinite or past {_WIDEST:g}: drop or fix it"
+        )
     return points
 
 

@@ -34,7 +34,9 @@ def read_boxes(path: Path) -> list[Prompt]:
             raise DataError(f"{path}: row {row}: a box needs a width and height above 0")
         if (name, frame) in prompts:
             raise DataError(f"{path}: row {row}: {name!r} has two boxes in one frame: remove one")
-        prompts[(name, frame) if name else row] = Prompt(frame and int(frame), name, tuple(box))
+        prompts[(name, frame) if name else row] = Prompt(
+            None if frame is None else int(frame), name, tuple(box)
+        )
     return list(prompts.values())
 
 

@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
 
-from segtrack.drawing.regions import to_rgb
+from segtrack.drawing.regions import display_range, to_rgb
 from segtrack.errors import DataError
 from segtrack.io.picture import Tags
 
@@ -75,20 +76,46 @@ def write_mask(path: Path, name: Path, ids: np.ndarray) -> None:
     _encode(path, name, ids.astype(np.uint8 if ids.max() < 256 else np.uint16))
 
 
-def write_picture(
-    path: Path, name: Path, image: Any, tags: Tags, nodata: int | None = None
-) -> None:
-    """Write an image whose bands are last. TIFF and NumPy keep its values; others show them."""
-    suffix = path.suffix.lower()
-    if suffix in (".tif", ".tiff", ".npy"):
-        return _write_exact(path, image, tags, nodata)
-    if image.ndim - (tags.channel_axis is not None) > 2:
-        image = image[len(image) // 2]
+def write_picture(path: Path, name: Path, image: Any, tags: Tags, hidden: Any = None) -> None:
+    """Write an image whose bands are last. TIFF and NumPy keep its values; others show them.
+
+    Pixels marked in `hidden` become transparent, NaN or nodata, as the format allows.
+    """
+    suffix, has_bands = path.suffix.lower(), tags.channel_axis is not None
+    if suffix in STACK_SUFFIXES:
+        nodata, alpha = None, False
+        if hidden is not None:
+            image, hidden = (image if has_bands else image[..., None]), hidden[..., None]
+            alpha = suffix != ".npy" and not tags.place and image.dtype.kind != "f"
+            image, nodata = _with_alpha(image, hidden) if alpha else _with_nodata(image, hidden)
+            image = image if has_bands or alpha else image[..., 0]
+            tags = replace(tags, channel_axis=-1) if alpha else tags
+        return _write_exact(path, image, tags, nodata, alpha)
+    if image.ndim - has_bands > 2:
+        image, hidden = (part if part is None else part[len(part) // 2] for part in (image, hidden))
     image = np.atleast_3d(np.asarray(image))
     depths = (np.uint8, np.uint16) if suffix == ".png" else (np.uint8,)
     if image.dtype not in depths or image.shape[2] not in (1, 3):
-        image = to_rgb(image)
-    _encode(path, name, image if tags.color == "bgr" else image[..., ::-1])
+        image = to_rgb(image, display_range(image, None if hidden is None else ~np.asarray(hidden)))
+    image = image if tags.color == "bgr" else image[..., ::-1]
+    if hidden is not None and suffix in (".png", ".webp"):
+        colours = np.broadcast_to(image, (*image.shape[:2], 3))
+        image, _ = _with_alpha(colours, np.asarray(hidden)[..., None])
+    _encode(path, name, image)
+
+
+def _with_alpha(image: Any, hidden: Any) -> tuple[Any, None]:
+    opaque = image.dtype.type(1 if image.dtype == bool else np.iinfo(image.dtype).max)
+    return np.concatenate([image, (~hidden).astype(image.dtype) * opaque], axis=-1), None
+
+
+def _with_nodata(image: Any, hidden: Any) -> tuple[Any, float]:
+    """Use NaN, or the type's least value; a shown pixel that has it in every band gains 1."""
+    if image.dtype.kind in "fb":
+        return np.where(hidden, np.float32("nan"), image), np.nan
+    least = image.dtype.type(np.iinfo(image.dtype).min)
+    clashes = (image == least).all(-1, keepdims=True)
+    return np.where(hidden, least, image + clashes.astype(image.dtype)), int(least)
 
 
 def _encode(path: Path, name: Path, image: np.ndarray) -> None:
@@ -118,7 +145,9 @@ def _tiles(array: Any) -> Iterator[np.ndarray]:
                 yield band[:, left : left + _TIFF_TILE]
 
 
-def _write_exact(path: Path, array: Any, tags: Tags, nodata: int | None) -> None:
+def _write_exact(
+    path: Path, array: Any, tags: Tags, nodata: float | None, alpha: bool = False
+) -> None:
     if path.suffix.lower() == ".npy":
         with path.open("wb") as file:
             _write_header(file, array.shape, array.dtype)
@@ -145,13 +174,14 @@ def _write_exact(path: Path, array: Any, tags: Tags, nodata: int | None) -> None
         }
         options |= {"ome": True, "metadata": {"axes": names + "S" * has_bands, **sizes}}
     is_rgb = tags.color == "rgb" and has_bands
+    extras = array.shape[-1] - (3 if is_rgb else 1) if has_bands else 0
     tifffile.imwrite(
         path,
         shape=array.shape,
         dtype=array.dtype,
         photometric="rgb" if is_rgb else "minisblack",
         planarconfig="contig" if has_bands else None,
-        extrasamples=None if is_rgb or not has_bands else [0] * (array.shape[-1] - 1),
+        extrasamples=[0] * (extras - alpha) + [2] * alpha or None,
         buffersize=2**25,
         bigtiff=array.nbytes > _BIG_TIFF_BYTES,
         **_COMPRESSION,

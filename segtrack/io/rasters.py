@@ -106,7 +106,7 @@ def move_place(place: Place, left: float, top: float, scale_x: float, scale_y: f
     return replace(place, transform=transform, gcps=gcps or None, rpcs=rpcs)
 
 
-def place_tags(place: Place, nodata: int | None) -> list[tuple[Any, ...]]:
+def place_tags(place: Place, nodata: float | None) -> list[tuple[Any, ...]]:
     """The TIFF tags that give a file this place, as GDAL spells them."""
     import io
 
@@ -114,7 +114,7 @@ def place_tags(place: Place, nodata: int | None) -> list[tuple[Any, ...]]:
     import tifffile
 
     where = {"gcps": place.gcps} if place.gcps else {"transform": place.transform}
-    shape = {"width": 1, "height": 1, "count": 1, "dtype": "uint8"}
+    shape = {"width": 1, "height": 1, "count": 1, "dtype": "float64"}
     with rasterio.MemoryFile() as memory, warnings.catch_warnings():
         warnings.simplefilter("ignore", rasterio.errors.NotGeoreferencedWarning)
         memory.open(

@@ -13,7 +13,7 @@ import tifffile
 from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
 from segtrack import defaults
-from segtrack.errors import DataError, import_extra
+from segtrack.errors import DataError
 from segtrack.io.picture import Picture, Tags, decoding, hide, turn_upright
 
 # Pixel scale, tie points, transformation, geo keys, GDAL's nodata, RPCs.
@@ -159,10 +159,44 @@ class TiffWindows:
             ):  # plain bytes: decoding a strip would read all
                 raw = np.array(tifffile.memmap(self.path, mode="r")[tuple(key)])
             else:
-                zarr = import_extra("zarr", "tiles", f"{self.path}: an image this large")
-                raw = zarr.open(file.series[0].aszarr(level=0), mode="r")[tuple(key)]
+                raw = _decode_window(file, key)
         data = self.axes.arrange(raw)
         return data[..., self.bands] if self.bands else data
+
+
+def _decode_window(file: tifffile.TiffFile, key: list[slice]) -> np.ndarray:
+    """Decode only the tiles or strips that a window touches. `key` takes all samples."""
+    series: Any = file.series[0]
+    layout, outer = series.keyframe, series.ndim - series.keyframe.ndim
+    planes, _, height, width, samples = layout.shaped
+    row_axis = series.axes.index("Y")
+    rows, columns = range(height)[key[row_axis]], range(width)[key[row_axis + 1]]
+    tall, wide = (
+        (layout.tilelength, layout.tilewidth) if layout.is_tiled else (layout.rowsperstrip, width)
+    )
+    segments = np.arange(len(layout.dataoffsets)).reshape(planes, -1, -(-width // wide))
+    down, across = (
+        range(part[0] // size, part[-1] // size + 1)
+        for part, size in ((rows, tall), (columns, wide))
+    )
+    top, left = down[0] * tall, across[0] * wide
+    pages = np.arange(len(series)).reshape(series.shape[:outer])[tuple(key[:outer])]
+    out = np.zeros(
+        (pages.size, planes, len(down) * tall, len(across) * wide, samples), series.dtype
+    )
+    for target, number in zip(out, pages.ravel().tolist(), strict=True):
+        page = series[number]
+        for index in segments[:, down][:, :, across].ravel().tolist():
+            file.filehandle.seek(page.dataoffsets[index])
+            coded = file.filehandle.read(page.databytecounts[index]) or None
+            block, (plane, _, y, x, _), _ = layout.decode(
+                coded, index, jpegtables=layout.jpegtables
+            )
+            if block is not None:
+                target[plane, y - top :, x - left :][: block.shape[1], : block.shape[2]] = block[0]
+    out = out[:, :, rows[0] - top :, columns[0] - left :][:, :, : len(rows), : len(columns)]
+    before, after = series.shape[outer:row_axis], series.shape[row_axis + 2 :]
+    return out.reshape(*pages.shape, *before, len(rows), len(columns), *after)
 
 
 def read_tiff(path: Path) -> Picture:

@@ -171,13 +171,18 @@ class Track(BuiltIn, frozen=True, kw_only=True):
             ]
             masks = iter(pick_objects(image, points))
             for prompt in due:
-                if len(prompt.place) == 2:
-                    tracker.add(image, mask=next(masks))
-                elif prompt.name in ids:
-                    tracker.correct(ids[prompt.name], image, at.to_image(prompt.place))
-                else:
-                    number = tracker.add(image, at.to_image(prompt.place), name=prompt.name)
-                    ids |= {prompt.name: number} if prompt.name else {}
+                try:
+                    if len(prompt.place) == 2:
+                        tracker.add(image, mask=next(masks))
+                    elif prompt.name in ids:
+                        tracker.correct(ids[prompt.name], image, at.to_image(prompt.place))
+                    else:
+                        number = tracker.add(image, at.to_image(prompt.place), name=prompt.name)
+                        ids |= {prompt.name: number} if prompt.name else {}
+                except DataError as error:
+                    if prompt.frame is None:
+                        raise
+                    raise DataError(f"{self.boxes}, frame {prompt.frame}: {error}") from error
             yield frame, tracker.targets
 
     def _follow_detections(self, frames: Frames) -> Iterator[tuple[Frame, Any]]:

@@ -159,7 +159,10 @@ class WriteMasks(Writer, frozen=True):
 
 class _PictureWriter(Writer, frozen=True):
     suffixes = (*formats.PICTURE_SUFFIXES, *VIDEO_SUFFIXES, "")
-    nodata: ClassVar[int | None] = None
+
+    def hidden(self, frame: Frame) -> Any:
+        """The pixels of the picture that hold no data, or None."""
+        return None
 
     def picture(self, frame: Frame, painter: Painter) -> tuple[Any, Tags]:
         raise NotImplementedError
@@ -177,7 +180,7 @@ class _PictureWriter(Writer, frozen=True):
             raise UsageError(f"{path}: a clip has many frames: use .mp4, or name a folder")
 
         def write(draft: Path, frame: Frame) -> None:
-            formats.write_picture(draft, path, *self.picture(frame, painter), self.nodata)
+            formats.write_picture(draft, path, *self.picture(frame, painter), self.hidden(frame))
 
         with _per_frame(path, source, None if self.suffix else ".png", write) as sink:
             yield sink
@@ -209,13 +212,20 @@ def _video(path: Path, source: Source) -> Iterator[Callable[[Frame, np.ndarray],
 class WriteImage(_PictureWriter, frozen=True):
     """Write each image as it now is: as a picture, as a video, or into a folder."""
 
+    def hidden(self, frame: Frame) -> Any:
+        if not np.ma.is_masked(frame.image):
+            return None
+        mask = np.ma.getmaskarray(frame.image)
+        has_bands = mask.ndim > 2 and frame.tags.channel_axis is not None
+        return mask.any(-1) if has_bands else mask
+
     def picture(self, frame: Frame, painter: Painter) -> tuple[Any, Tags]:
         image, tags = in_memory(frame.image), image_tags(frame)
         if tags.channel_axis == "auto":
             has_bands = image.ndim > 2 and image.shape[-1] <= 4
             color = "rgb" if has_bands and image.shape[-1] == 3 else "bands"
             tags = replace(tags, color=color, channel_axis=-1 if has_bands else None)
-        return image, tags
+        return np.asarray(image), tags
 
 
 class WriteOverlay(_PictureWriter, frozen=True):
@@ -232,7 +242,9 @@ class WriteOverlay(_PictureWriter, frozen=True):
 class WriteRender(_PictureWriter, frozen=True):
     """Write each image with every region in its mean colour."""
 
-    nodata = 0
+    def hidden(self, frame: Frame) -> Any:
+        hidden = segmentation_of(frame).labels == 0
+        return None if isinstance(hidden, np.ndarray) and not hidden.any() else hidden
 
     @property
     def needs(self) -> tuple[str, ...]:

@@ -53,7 +53,7 @@ class Pixels:
 def read_layout(shape: tuple[int, ...], dtype: Any, options: FilterOptions) -> Layout:
     """Work out an array's axes from its shape alone, and refuse what cannot be segmented."""
     if np.dtype(dtype).kind not in "biuf":
-        raise DataError(f"an image must hold real numbers, not {np.dtype(dtype)}")
+        raise DataError(f"an image must hold real numbers, not {np.dtype(dtype)}: convert it")
     if 0 in shape:
         raise DataError(f"the image is empty: its shape is {shape}")
     axis = _find_channel_axis(shape, options.channel_axis)

@@ -98,6 +98,7 @@ class Sampler:
 
     def __init__(self, frame: np.ndarray, pose: Pose) -> None:
         self._gain, self._offset = 1.0, 0.0
+        self._lattice: np.ndarray | None = None
         if frame.dtype == np.uint8 and frame.ndim == 3:
             return
         # Scientific frames seldom fill their type, and a dim target must still span many levels.
@@ -108,6 +109,15 @@ class Sampler:
         low, high = max(least, 2 * low - high), min(most, 2 * high - low)
         self._gain = 240 / ((high - low) or (most - least) or 1)
         self._offset = 8 - low * self._gain
+        self._lattice = _lattice_of(frame)
+
+    def adapt(self, frame: np.ndarray) -> None:
+        """Take out flicker and bleaching: a change that the whole of a measured frame shares."""
+        if self._lattice is not None:
+            before, self._lattice = self._lattice, _lattice_of(frame)
+            low, change, high = np.sort(self._lattice - before)[len(before) * np.arange(1, 4) // 4]
+            if abs(change) > (high - low) / 2:
+                self._offset -= change * self._gain
 
     def patch(self, frame: np.ndarray, pose: Pose, grid: Grid, cell: int = CELL) -> np.ndarray:
         """Sample the grid with `cell` pixels to a cell's side."""
@@ -131,6 +141,11 @@ class Sampler:
         if patch.dtype != np.uint8 or patch.ndim == 2 or self._gain != 1:
             patch = cv2.addWeighted(patch, self._gain, patch, 0, self._offset, dtype=cv2.CV_8U)
         return patch if patch.ndim == 3 else cv2.cvtColor(patch, cv2.COLOR_GRAY2RGB)
+
+
+def _lattice_of(frame: np.ndarray) -> np.ndarray:
+    sample = frame[:: -(-frame.shape[0] // 24), :: -(-frame.shape[1] // 24)]
+    return np.nan_to_num(sample.astype(float).ravel(), posinf=0, neginf=0)
 
 
 def _finite_range(values: np.ndarray) -> tuple[float, float]:

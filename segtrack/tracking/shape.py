@@ -14,6 +14,7 @@ _TAPER = np.outer(_EDGE, _EDGE)[..., None].repeat(patches.CHANNELS, 2).astype(np
 # For scale, aspect and angle: how far to try, in logarithms and radians, and how far to follow.
 _STEPS = np.array([0.05, 0.06, 0.12])
 _GAINS = np.array([0.6, 0.4, 0.6])
+_SPRINT = 2.5
 _RATE, _ANCHOR = 0.02, 0.002
 _RETURN = 0.01  # aspect and angle lean back to the first frame's
 
@@ -27,6 +28,7 @@ class ShapeModel:
     def __init__(self, sampler: Sampler, frame: np.ndarray, pose: Pose) -> None:
         self._sampler, self._aspect = sampler, pose.width / pose.height
         self._first = self._template = self._latest = self._describe(frame, pose)
+        self._outran = False
         self.likeness = 1.0  # of the latest frame to the template
 
     def _describe(self, frame: np.ndarray, pose: Pose) -> np.ndarray:
@@ -44,6 +46,10 @@ class ShapeModel:
             ]
         )
         tops = ((more - less) / (2 * (2 * match - less - more).clip(0) + 1e-6)).clip(-1, 1)
+        # Growth that outruns the step twice running is followed faster. Shrinking is not, since
+        # an occluder looks like that.
+        outran, self._outran = self._outran, bool(tops[0] == 1 and match > 0.5)
+        tops[0] *= _SPRINT if outran and self._outran else 1
         scale, aspect, angle = (
             _GAINS * _STEPS * tops * math.sqrt(min(max(match, 0) / 0.6, 1))
         ).tolist()

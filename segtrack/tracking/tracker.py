@@ -116,7 +116,7 @@ class Tracker:
 
     def advance(self, image: np.ndarray, rivals: Sequence[Pose]) -> Target:
         """`update`, keeping off `rivals`: where targets that look alike are expected."""
-        self._require_form(image)
+        self._admit(image)
         expected = self.expected
         crowded = any(shared_area(expected.box, rival.box) > 0 for rival in rivals)
         found, leapt = self._look(image, expected, self._prior, rivals), False
@@ -144,7 +144,7 @@ class Tracker:
 
     def settle(self, image: np.ndarray, box: Box, outline: Outline | None, learn: bool) -> Target:
         """Take a detector's box as the truth for the next frame, in place of `advance`."""
-        self._require_form(image)
+        self._admit(image)
         pose = Pose.from_box(box)
         if not self._missing:
             self._motion.observe(pose.x - self._pose.x, pose.y - self._pose.y, 0.3)
@@ -159,12 +159,13 @@ class Tracker:
             self._outliner.outline = outline
         return self._report("tracked", 1.0, outline if self._outliner else None)
 
-    def _require_form(self, image: np.ndarray) -> None:
+    def _admit(self, image: np.ndarray) -> None:
         if (image.shape, image.dtype) != self._form:
             raise DataError(
                 f"a frame is {image.dtype} of shape {image.shape}, but the first was "
                 f"{self._form[1]} of shape {self._form[0]}: all must be alike"
             )
+        self._sampler.adapt(image)
 
     def _view(self, image: np.ndarray, pose: Pose) -> View:
         return View(self._sampler, image, pose, self._grid)
