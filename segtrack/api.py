@@ -133,7 +133,7 @@ def _keywords(arguments: dict[str, Any]) -> dict[str, Any]:
 
 def _load(image: Any, options: Any) -> tuple[Any, Any]:
     if isinstance(image, str | os.PathLike):
-        picture = read_image(Path(image))
+        picture = read_image(Path(image), lazy=bool(getattr(options, "tile_size", None)))
         return picture.data, apply_tags(options, picture.tags)
     image = getattr(image, "data", image) if hasattr(image, "dims") else image  # xarray
     is_lazy = hasattr(image, "chunks") and hasattr(image, "dtype")

@@ -107,6 +107,13 @@ def test_a_large_file_switches_to_tiles_by_itself(cli, photo, monkeypatch, kind)
     assert np.array_equal(tifffile.imread("s_labels.tif"), segtrack.segment(photo, merge=0).labels)
 
 
+def test_forced_tiles_leave_the_pixels_in_their_file(photo):
+    write_raster("s.tif", photo)
+    (frame,) = segtrack.run("s.tif", segtrack.stages.Segment(tile_size=128))
+    assert not isinstance(frame.image, np.ndarray)
+    assert not isinstance(segtrack.segment("s.tif", tile_size=128)._scene.image, np.ndarray)
+
+
 @pytest.fixture(scope="module")
 def cluster():
     with distributed.LocalCluster(

@@ -20,7 +20,7 @@ GAUSSIAN_CUTOFF = 3.0
 # A path stops before it strays this many bandwidths from its pixel, so tiles have a known halo.
 MAX_DRIFT = 4.0
 
-_BATCH = 256  # pixels in flight: their state fits the first-level cache
+_BATCH = 512  # pixels in flight: their state fits the first-level cache
 _SAMPLES_PER_TASK = 4_000_000
 
 

@@ -48,7 +48,9 @@ def list_images(folder: Path) -> list[Path]:
     return sorted(paths, key=natural)
 
 
-def open_clip(path: Path, *, stacks_are_clips: bool, bands: Sequence[int] | None = None) -> Clip:
+def open_clip(
+    path: Path, *, stacks_are_clips: bool, bands: Sequence[int] | None = None, lazy: bool = False
+) -> Clip:
     """Open a source. A stack with no time axis is a volume, unless `stacks_are_clips`."""
     if path.is_dir():
         paths = list_images(path)
@@ -59,7 +61,7 @@ def open_clip(path: Path, *, stacks_are_clips: bool, bands: Sequence[int] | None
         if bands is not None:
             raise UsageError(f"{path}: bands can be selected in an image, but not in a clip")
         return clip
-    picture = read_image(path, bands)
+    picture = read_image(path, bands, lazy)
     data = picture.data
     if (
         stacks_are_clips

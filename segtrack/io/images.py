@@ -38,22 +38,25 @@ def is_image(path: Path) -> bool:
     return path.suffix.lower() in IMAGE_SUFFIXES or known or is_tiff(path)
 
 
-def read_image(path: Path, bands: Sequence[int] | None = None) -> Picture:
-    """Read an image or a volume. `bands` selects bands, counted from 1."""
+def read_image(path: Path, bands: Sequence[int] | None = None, lazy: bool = False) -> Picture:
+    """Read an image or a volume. `bands` selects bands, counted from 1.
+
+    A format that can be read in windows is left on disk if it is large, or if `lazy` asks.
+    """
     from segtrack.io import rasters
 
     start = _signature(path)
     with decoding(path, "an image"):
         if rasters.has_sidecar(path) or start[4:8] == b"jP  ":
-            return rasters.read_raster(path, bands)
+            return rasters.read_raster(path, bands, lazy)
         if is_tiff(path):
             from segtrack.io import tiff
 
             if tiff.is_georeferenced(path):
-                return rasters.read_raster(path, bands)
-            picture = tiff.read_tiff(path)
+                return rasters.read_raster(path, bands, lazy)
+            picture = tiff.read_tiff(path, lazy)
         elif start.startswith(b"\x93NUMPY"):
-            picture = Picture(_read_array(path), Tags())
+            picture = Picture(_read_array(path, lazy), Tags())
         else:
             if start[8:12] in _HEIF_BRANDS:
                 import_extra("pillow_heif", "heic", f"{path}: HEIC").register_heif_opener()
@@ -83,10 +86,10 @@ class ArrayWindows:
         )
 
 
-def _read_array(path: Path) -> Any:
+def _read_array(path: Path, lazy: bool) -> Any:
     stored = np.load(path, mmap_mode="r", allow_pickle=False)
     bands = stored.shape[-1] if stored.ndim > 2 and stored.shape[-1] <= 4 else 1
-    if defaults.needs_tiles(stored.size // bands, bands):
+    if lazy or defaults.needs_tiles(stored.size // bands, bands):
         return ArrayWindows(path.resolve(), stored.shape, stored.dtype)
     return np.asarray(stored)
 

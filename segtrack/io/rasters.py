@@ -61,7 +61,7 @@ class RasterWindows:
             return hide(np.ascontiguousarray(data), dataset.dataset_mask(window=spans) == 0)
 
 
-def read_raster(path: Path, bands: Sequence[int] | None) -> Picture:
+def read_raster(path: Path, bands: Sequence[int] | None, lazy: bool) -> Picture:
     from segtrack.io.images import check_bands
 
     with _open(path) as dataset:
@@ -76,7 +76,7 @@ def read_raster(path: Path, bands: Sequence[int] | None) -> Picture:
         shape = (*dataset.shape, len(bands))
         windows = RasterWindows(path.resolve(), tuple(bands), shape, np.dtype(dataset.dtypes[0]))
     tags = Tags("rgb" if is_rgb else "bands", -1, None, place if is_placed else None)
-    if defaults.needs_tiles(shape[0] * shape[1], shape[2]):
+    if lazy or defaults.needs_tiles(shape[0] * shape[1], shape[2]):
         return Picture(windows, tags)
     return Picture(windows[slice(None), slice(None)], tags)
 

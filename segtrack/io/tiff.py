@@ -199,7 +199,7 @@ def _decode_window(file: tifffile.TiffFile, key: list[slice]) -> np.ndarray:
     return out.reshape(*pages.shape, *before, len(rows), len(columns), *after)
 
 
-def read_tiff(path: Path) -> Picture:
+def read_tiff(path: Path, lazy: bool) -> Picture:
     """Read an image, or a stack as a volume."""
     with _open(path) as file:
         axes, shape = _read_axes(file)
@@ -208,14 +208,13 @@ def read_tiff(path: Path) -> Picture:
         probe = _probe(file, axes, shape)
         tags = _read_tags(file, axes, probe, len(axes.shape))
         pages = _loose_pages(file)
-        if defaults.needs_tiles(math.prod(axes.shape), probe.size) and len(pages) == 1:
+        orientation = 1 if axes.stack else file.pages.first.tags.valueof("Orientation", 1)
+        lazy = lazy or defaults.needs_tiles(math.prod(axes.shape), probe.size)
+        if lazy and len(pages) == 1 and orientation == 1:
             bands = probe.shape[len(axes.shape) :]
             return Picture(TiffWindows(path.resolve(), axes, bands, probe.dtype), tags)
         raw = np.stack([page.asarray() for page in pages]) if pages[1:] else pages[0].asarray()
-        data = axes.arrange(raw)
-        if not axes.stack:
-            data = turn_upright(data, file.pages.first.tags.valueof("Orientation", 1))
-        return Picture(data, tags)
+        return Picture(turn_upright(axes.arrange(raw), orientation), tags)
 
 
 @dataclass(frozen=True)

@@ -78,7 +78,8 @@ def flow(
 ) -> Generator[Frame, None, None]:
     """Run a pipeline that has been checked, and close every generator however it ends."""
     with contextlib.ExitStack() as stack:
-        frames: Frames = read_frames(source, selection, is_tracking(stages))
+        is_tiled = any(getattr(stage, "tile_size", None) for stage in _declared(stages))
+        frames: Frames = read_frames(source, selection, is_tracking(stages), is_tiled)
         for number, stage in enumerate([*stages, None], 1):
             if isinstance(frames, Generator):
                 stack.callback(frames.close)

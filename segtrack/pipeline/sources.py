@@ -70,13 +70,13 @@ def stem_of(path: Path | None) -> str:
 
 
 def read_frames(
-    source: Any, selection: Selection, is_tracked: bool
+    source: Any, selection: Selection, is_tracked: bool, is_tiled: bool
 ) -> Generator[Frame, None, None]:
     path = source_path(source)
     if path is None:
         yield from _select(_array_clip(source), None, selection)
         return
-    clip = open_clip(path, stacks_are_clips=is_tracked, bands=selection.bands)
+    clip = open_clip(path, stacks_are_clips=is_tracked, bands=selection.bands, lazy=is_tiled)
     frames = _select(clip, path, selection)
     yield from frames if clip.is_still else _read_ahead(frames)
 
