@@ -1,14 +1,13 @@
 """Awkward shapes, strides, types and parameters, in a process with Numba's bounds checks on."""
 
 import os
-import subprocess
-import sys
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
+from rerun import rerun_with
 from scenes import assert_valid_labels
 
 import segtrack
@@ -34,20 +33,7 @@ def images(draw, shape):
 
 @pytest.mark.skipif(CHECKED, reason="this is that process")
 def test_with_bounds_checks_on():
-    command = [
-        sys.executable,
-        "-m",
-        "pytest",
-        "-q",
-        "-p",
-        "no:cacheprovider",
-        "-W",
-        "error::RuntimeWarning",
-        __file__,
-    ]
-    result = subprocess.run(
-        command, env=os.environ | {"NUMBA_BOUNDSCHECK": "1"}, capture_output=True, text=True
-    )
+    result = rerun_with("NUMBA_BOUNDSCHECK", "-W", "error::RuntimeWarning", __file__)
     assert "4 passed" in result.stdout, result.stdout
     assert result.returncode == 0
 

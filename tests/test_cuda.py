@@ -1,13 +1,11 @@
 """The GPU's filter against the oracle: on hardware if there is some, or in the simulator."""
 
-import os
-import subprocess
-import sys
 from pathlib import Path
 
 import naive
 import numpy as np
 import pytest
+from rerun import rerun_with
 
 import segtrack
 from segtrack.segmentation.filtering import load_cuda
@@ -65,20 +63,7 @@ def test_device_serves_smooth_and_tiles_from_the_same_buffers():
 
 @pytest.mark.skipif(CUDA is not None, reason="a device is at hand")
 def test_in_the_simulator():
-    command = [
-        sys.executable,
-        "-m",
-        "pytest",
-        "-q",
-        "-p",
-        "no:cacheprovider",
-        __file__,
-        "-k",
-        "test_device",
-    ]
-    result = subprocess.run(
-        command, env=os.environ | {"NUMBA_ENABLE_CUDASIM": "1"}, capture_output=True, text=True
-    )
+    result = rerun_with("NUMBA_ENABLE_CUDASIM", __file__, "-k", "test_device")
     assert "10 passed" in result.stdout, result.stdout
     assert result.returncode == 0
 

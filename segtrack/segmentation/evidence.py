@@ -18,8 +18,6 @@ _REFERENCE_PIXELS = 481 * 321
 _SCALES = (0.25, 9.0)  # past about 12 megapixels, more pixels mean more scene, not more detail
 _SIGMAS = (0.7, 2.0, 5.0)
 _TEXTURE_SIGMA = 3.0
-# In cells: no cell's evidence depends on one farther away.
-REACH = 32
 
 
 def picture_scale(layout: Layout) -> float:

@@ -56,7 +56,7 @@ class Associator:
         for index, track in enumerate(tracks):
             if index in matches:
                 found = detections[matches[index]]
-                track.tracker.settle(image, found.box, found.outline, learn=True)
+                track.tracker.settle(image, found.box, found.outline)
                 track.area += 0.2 * (_area(found.box) - track.area)
                 track.hits, track.gap = track.hits + 1, 0
             elif track.id:

@@ -142,17 +142,16 @@ class Tracker:
         outline = self._outliner.follow(image, pose.box) if self._outliner else None
         return self._report("tracked", self._score(found.confidence), outline)
 
-    def settle(self, image: np.ndarray, box: Box, outline: Outline | None, learn: bool) -> Target:
+    def settle(self, image: np.ndarray, box: Box, outline: Outline | None) -> Target:
         """Take a detector's box as the truth for the next frame, in place of `advance`."""
         self._admit(image)
         pose = Pose.from_box(box)
         if not self._missing:
             self._motion.observe(pose.x - self._pose.x, pose.y - self._pose.y, 0.3)
         self._pose, self._missing = pose, 0
-        if learn:
-            if self._shape:
-                self._shape.fit(image, pose)
-            self._learn(image, self._look(image, pose, self._prior, ())._replace(confidence=1.0))
+        if self._shape:
+            self._shape.fit(image, pose)
+        self._learn(image, self._look(image, pose, self._prior, ())._replace(confidence=1.0))
         if self._outliner and outline is None:
             outline = self._outliner.follow(image, box)
         elif self._outliner and outline:

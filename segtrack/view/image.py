@@ -26,7 +26,7 @@ from segtrack.view.commands import spell_command, spell_numbers
 _DOWNLOADS = {"labels.tif": WriteLabels, "table.csv": WriteTable}
 
 
-class ImageSession:
+class ImageViewer:
     page = "image.html"
 
     def __init__(self, path: Path, clip: Clip, scratch: Path) -> None:

@@ -15,8 +15,8 @@ from werkzeug.serving import BaseWSGIServer, WSGIRequestHandler, make_server
 
 from segtrack.errors import DataError, SegtrackError
 from segtrack.io.clips import open_clip
-from segtrack.view.image import ImageSession
-from segtrack.view.video import VideoSession
+from segtrack.view.image import ImageViewer
+from segtrack.view.video import VideoViewer
 
 _HOST = "127.0.0.1"
 _HEADERS = {
@@ -47,10 +47,10 @@ def open_viewer(path: Path, port: int) -> Iterator[Viewer]:
     # An untagged stack could be either; it is shown as a clip, since the page draws flat pictures.
     clip = open_clip(path, stacks_are_clips=True)
     with tempfile.TemporaryDirectory(prefix="segtrack-") as scratch:
-        session = (ImageSession if clip.is_still else VideoSession)(path, clip, Path(scratch))
-        with contextlib.closing(session), _listen(port) as listener:
+        viewer = (ImageViewer if clip.is_still else VideoViewer)(path, clip, Path(scratch))
+        with contextlib.closing(viewer), _listen(port) as listener:
             token, port = secrets.token_urlsafe(24), listener.getsockname()[1]
-            app = make_app(session, token)
+            app = make_app(viewer, token)
             server = make_server(
                 _HOST, port, app, True, request_handler=_QuietHandler, fd=listener.fileno()
             )
@@ -67,13 +67,13 @@ def _listen(port: int) -> socket.socket:
         ) from error
 
 
-def make_app(session: ImageSession | VideoSession, token: str) -> flask.Flask:
+def make_app(viewer: ImageViewer | VideoViewer, token: str) -> flask.Flask:
     app = flask.Flask(__name__, static_url_path=f"/{token}/static")
     # Any port is allowed, since a tunnel may change it.
     app.config.update(TRUSTED_HOSTS=[_HOST, "localhost"], MAX_CONTENT_LENGTH=2**20)
     routes = flask.Blueprint("viewer", __name__, url_prefix=f"/{token}")
-    routes.add_url_rule("/", "page", lambda: app.send_static_file(session.page))
-    session.add_routes(routes)
+    routes.add_url_rule("/", "page", lambda: app.send_static_file(viewer.page))
+    viewer.add_routes(routes)
     app.register_blueprint(routes)
 
     @app.before_request

@@ -81,7 +81,7 @@ class _Job:
         self.thread.join()
 
 
-class VideoSession:
+class VideoViewer:
     page = "video.html"
 
     def __init__(self, path: Path, clip: Clip, scratch: Path) -> None:
