@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import caching, event
+from numba.core import caching, event, serialize
 from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 
@@ -18,11 +18,43 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _EXACT = {"contract"}
 _REORDERED = {"contract", "reassoc", "nsz", "arcp"}
 _SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-_STAMP = hashlib.sha256(_SOURCES).hexdigest()
+_STAMP = hashlib.sha256(_SOURCES + numba.__version__.encode()).hexdigest()
+
+
+class _CheckedFiles(caching.IndexDataCacheFile):
+    """Numba's index and data files, where anything stale or damaged is a miss.
+
+    Numba writes the index first and reuses the names of old data files, so a write that fails
+    leaves a new key pointing at old code. Here each entry is signed with its key and its content.
+    """
+
+    def save(self, key: Any, data: Any) -> None:
+        code = serialize.dumps(data)
+        super().save(key, (_signature(key, code), code))
+
+    def load(self, key: Any) -> Any:
+        with contextlib.suppress(Exception):  # a damaged pickle can raise anything
+            signature, code = super().load(key)
+            if signature == _signature(key, code):
+                return pickle.loads(code)
+        return None
+
+    def _load_index(self) -> Any:
+        with contextlib.suppress(Exception):
+            return dict(super()._load_index())
+        return {}  # so that the next save writes a sound one
+
+
+def _signature(key: Any, code: bytes) -> bytes:
+    return hashlib.sha256(repr(key).encode() + code).digest()
 
 
 class _CoreCache(caching.FunctionCache):
     """Numba's cache, keyed on all of `core/`: its own misses an edit to a callee's file."""
+
+    def __init__(self, function: Any) -> None:
+        super().__init__(function)
+        self._cache_file = _CheckedFiles(self.cache_path, self._impl.filename_base, _STAMP)
 
     def _index_key(self, signature: Any, codegen: Any) -> tuple[Any, ...]:
         return (*super()._index_key(signature, codegen), _STAMP, numba.config.BOUNDSCHECK)
@@ -31,15 +63,10 @@ class _CoreCache(caching.FunctionCache):
         # Numba would first import its whole compiler and SciPy's BLAS, a third of a short run.
         # Cached code needs only the runtime.
         rtsys.initialize(context)
-        try:
-            return self._load_overload(signature, context)
-        except (OSError, EOFError, pickle.UnpicklingError):  # a damaged cache is a miss
-            return None
+        return self._load_overload(signature, context)
 
     def save_overload(self, signature: Any, result: Any) -> None:
-        with contextlib.suppress(
-            OSError, EOFError, pickle.UnpicklingError
-        ):  # a full disk costs a recompile, not the result
+        with contextlib.suppress(OSError):  # a full disk costs a recompile, not the result
             super().save_overload(signature, result)
 
 
