@@ -9,20 +9,23 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from segtrack import defaults
-from segtrack.io.images import read_image
+from segtrack.errors import DataError
+from segtrack.io.description import Description
 from segtrack.pipeline.following import Track
-from segtrack.pipeline.regions import apply_tags, in_memory, wants_tiles
-from segtrack.pipeline.runner import run
+from segtrack.pipeline.inputs import open_one
+from segtrack.pipeline.regions import in_memory, reconcile, segment_described
+from segtrack.pipeline.runner import flow
+from segtrack.pipeline.sources import Selection
 from segtrack.segmentation.filtering import smooth_image
 from segtrack.segmentation.options import FilterOptions, SegmentOptions
-from segtrack.segmentation.result import Segmentation, segment_image
+from segtrack.segmentation.result import Segmentation
 from segtrack.tracking.target import Target, check_box
 
-Source = ArrayLike | str | os.PathLike[str]
+ImageOrPath = ArrayLike | str | os.PathLike[str]
 
 
 def segment(
-    image: Source,
+    image: ImageOrPath,
     *,
     merge: float | None = None,
     regions: int | None = None,
@@ -36,6 +39,7 @@ def segment(
     channel_axis: int | str | None = defaults.CHANNEL_AXIS,
     spacing: Sequence[float] | None = None,
     mask: ArrayLike | None = None,
+    series: int | None = None,
     tile_size: int | None = None,
     threads: int | None = None,
     device: str = defaults.DEVICE,
@@ -54,16 +58,12 @@ def segment(
     The other arguments are those of `smooth`.
     """
     options = SegmentOptions(**_keywords(locals()))
-    data, options = _load(image, options)
-    if not wants_tiles(data, options):
-        return segment_image(data, mask, options)
-    from segtrack.tiles.result import segment_tiles
-
-    return segment_tiles(data, mask, options)  # type: ignore[return-value]
+    data, options, description = _load(image, series, options)
+    return segment_described(data, mask, options, description)
 
 
 def smooth(
-    image: Source,
+    image: ImageOrPath,
     *,
     spatial_bandwidth: float = defaults.SPATIAL_BANDWIDTH,
     range_bandwidth: float | Sequence[float] | None = None,
@@ -74,6 +74,7 @@ def smooth(
     channel_axis: int | str | None = defaults.CHANNEL_AXIS,
     spacing: Sequence[float] | None = None,
     mask: ArrayLike | None = None,
+    series: int | None = None,
     threads: int | None = None,
     device: str = defaults.DEVICE,
 ) -> np.ndarray:
@@ -92,8 +93,9 @@ def smooth(
         color: "rgb", "bgr" or "bands" for no conversion. With "auto", a file's tags decide, and an
             array of three channels is RGB.
         channel_axis: The axis of the bands, or None. With "auto", it is a last axis of up to four.
-        spacing: The size of a pixel along each spatial axis.
+        spacing: The size of a pixel along each spatial axis, in place of the file's own.
         mask: True where pixels count. Those left out, and any with NaN, have no effect.
+        series: Which to read, counted from 1, if the file holds several, such as stage positions.
         threads: The default is every core that the process may use. The result is the same.
         device: "cpu", or "cuda" with the cuda extra.
 
@@ -101,7 +103,7 @@ def smooth(
         An array of the same shape and type.
     """
     options = FilterOptions(**_keywords(locals()))
-    data, options = _load(image, options)
+    data, options, _ = _load(image, series, options)
     return smooth_image(in_memory(data), mask, options)
 
 
@@ -113,7 +115,10 @@ def track(
     outline: bool = False,
     start: int | str | None = None,
     end: int | str | None = None,
+    step: int = 1,
     fps: float | None = None,
+    bands: Sequence[int] | None = None,
+    series: int | None = None,
 ) -> Iterator[Target]:
     """Follow one object, and yield its `Target` for every frame, the first included.
 
@@ -121,20 +126,32 @@ def track(
         source: A video, a folder of frames, a TIFF stack, or an iterable of arrays.
         box: The object's zero-based (x, y, width, height) in the first frame read.
 
-    `cues` and `outline` are those of `Tracker`; `start`, `end` and `fps` those of `run`.
+    `cues` and `outline` are those of `Tracker`; the others those of `run`.
     """
     stage = Track(box=check_box(box), cues=cues, outline=outline)
-    return (frame.targets[0] for frame in run(source, stage, start=start, end=end, fps=fps))
+    selection = Selection(start=start, end=end, step=step, fps=fps, bands=bands, series=series)
+    opened = open_one(Path(source), series) if isinstance(source, str | os.PathLike) else source
+    return (frame.targets[0] for frame in flow(opened, [stage], selection, overwrite=False))
 
 
 def _keywords(arguments: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in arguments.items() if name not in ("image", "mask")}
+    return {
+        name: value for name, value in arguments.items() if name not in ("image", "mask", "series")
+    }
 
 
-def _load(image: Any, options: Any) -> tuple[Any, Any]:
+def _load(image: Any, series: int | None, options: Any) -> tuple[Any, Any, Description]:
+    """The pixels, with the options and the description reconciled."""
     if isinstance(image, str | os.PathLike):
-        picture = read_image(Path(image), lazy=bool(getattr(options, "tile_size", None)))
-        return picture.data, apply_tags(options, picture.tags)
-    image = getattr(image, "data", image) if hasattr(image, "dims") else image  # xarray
-    is_lazy = hasattr(image, "chunks") and hasattr(image, "dtype")
-    return (image if is_lazy else np.asanyarray(image)), options
+        source = open_one(Path(image), series).source.as_image(options.channel_axis)
+        if source.is_clip:
+            raise DataError(
+                f"{image}: this is a clip, not one image: pass it to segtrack.run, with a stage"
+            )
+        data, description = source.picture(lazy=bool(getattr(options, "tile_size", None)))
+    else:
+        image = getattr(image, "data", image) if hasattr(image, "dims") else image  # xarray
+        is_lazy = hasattr(image, "chunks") and hasattr(image, "dtype")
+        data = image if is_lazy else np.asanyarray(image)
+        description = Description.of_array(data.shape)
+    return data, *reconcile(options, description)

@@ -23,7 +23,6 @@ PREVIEW_SIDE = 4096
 CUES = ("color", "template")
 MAX_GAP = 15
 COLOR_TOLERANCE = 60.0
-SCALE = 1.0
 
 # Points
 POINT_KERNEL = "gaussian"

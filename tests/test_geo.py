@@ -22,7 +22,8 @@ from segtrack import stages
 def test_outputs_keep_their_place_and_hidden_pixels_stay_out(cli, photo, kind, tiles):
     shown = np.hypot(*(np.indices(photo.shape[:2]) - 70)) > 40
     data = photo.clip(1) * shown[..., None]
-    data[0, :9, 0] = 0  # nodata in one band alone hides nothing
+    if kind == "nodata":  # in one band alone, it hides the pixel too
+        data[0, :9, 0], shown[0, :9] = 0, False
     if kind == "alpha":
         place = write_raster(
             "s.tif", np.dstack([photo, np.uint8(255 * shown)]), photometric="rgb", alpha="yes"

@@ -61,7 +61,7 @@ def test_too_few_distinct_points_still_give_numbers(x):
 
 
 def test_smoothing_a_track_holds_at_its_ends_and_across_a_gap():
-    rng, odometer = np.random.default_rng(0), Odometer(1)
+    rng, odometer = np.random.default_rng(0), Odometer(lambda x, y: (1, 1))
     times = np.cumsum(rng.uniform(0.02, 0.06, 90))
     truth = 30 * times + 8 * times**2
     rows = [
@@ -74,7 +74,7 @@ def test_smoothing_a_track_holds_at_its_ends_and_across_a_gap():
         )
         for n, (time, x) in enumerate(zip(times.tolist(), truth.tolist(), strict=True))
     ]
-    smooth_rows(rows, 1)
+    smooth_rows(rows, lambda x, y: (1, 1))
     assert np.abs([row["x"] for row in rows] - truth).max() < 0.7
     assert np.allclose([row["velocity_x"] for row in rows], 30 + 16 * times, rtol=0.08)
 

@@ -15,7 +15,7 @@ from scenes import agreement, assert_valid_labels, discs, write_raster
 
 import segtrack
 from segtrack import defaults
-from segtrack.io.images import read_image
+from segtrack.io.formats import open_file
 
 RNG = np.random.default_rng(0)
 SNAKE = np.zeros((96, 96))
@@ -171,7 +171,8 @@ def test_a_window_of_a_compressed_tiff_is_that_of_the_whole(monkeypatch, shape, 
     tifffile.imwrite(
         "s.tif", RNG.integers(0, 256, shape, np.uint8), **{"compression": "lzw"} | options
     )
-    whole = read_image(Path("s.tif")).data
+    source = open_file(Path("s.tif"))[0].as_image()
+    whole = source.picture().image
     monkeypatch.setattr(defaults, "MOST_PIXELS_UNTILED", 1000)
     window = (slice(20, 70), slice(17, 66), slice(None))
-    assert np.array_equal(read_image(Path("s.tif")).data[window], whole[window])
+    assert np.array_equal(source.picture().image[window], whole[window])

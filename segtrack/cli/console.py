@@ -15,8 +15,12 @@ _LOG_SECONDS = 5.0
 
 def say(line: str) -> None:
     """Print one line, in place of any progress bar."""
-    wipe = "\r\x1b[K" if sys.stderr.isatty() else ""
-    _Stderr().write(f"{wipe}{' '.join(line.splitlines())}\n")
+    _Stderr().write(f"{wipe()}{' '.join(line.splitlines())}\n")
+
+
+def wipe() -> str:
+    """What clears a progress bar from a terminal."""
+    return "\r\x1b[K" if sys.stderr.isatty() else ""
 
 
 def describe(error: BaseException, path: Path | None = None) -> str:

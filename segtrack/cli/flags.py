@@ -52,7 +52,7 @@ def pop_given(values: dict[str, Any], *names: str) -> dict[str, Any]:
     return given({name: values.pop(name, None) for name in names})
 
 
-SELECTION = ("start", "end", "fps", "bands")
+SELECTION = ("start", "end", "step", "fps", "bands", "series")
 
 overwrite = option("-f", "--overwrite", is_flag=True, help="Replace existing output files.")
 print_pipeline = option(
@@ -63,13 +63,19 @@ print_pipeline = option(
 scheduler = option(
     "--scheduler", metavar="ADDRESS", help="Run tiles and batches on this Dask cluster."
 )
-clip_range = group(
+series = option(
+    "--series",
+    type=int,
+    metavar="N",
+    help="Which series of a file to read, such as a stage position, counted from 1.",
+)
+selection = group(
     option("--start", metavar="WHEN", help="First frame (120) or time (4.5s, 1:30)."),
     option("--end", metavar="WHEN", help="Frame or time at which to stop; it is left out."),
+    option("--step", type=int, metavar="N", help="Take every Nth frame."),
     option("--fps", type=float, help="Capture rate, in place of the file's own times."),
-)
-bands = option(
-    "--bands", type=Numbers(int), metavar="1,2,..", help="Bands to read, counted from 1."
+    option("--bands", type=Numbers(int), metavar="1,2,..", help="Bands to read, counted from 1."),
+    series,
 )
 plot = option("--plot", metavar="PATH", help="Plot the result: .png, .svg or .pdf.")
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import click
 
+from segtrack import scheduling, stopping
 from segtrack.cli.console import (
     EXPECTED_ERRORS,
     announce_compiling,
@@ -19,20 +20,25 @@ from segtrack.cli.console import (
     status_of,
 )
 from segtrack.errors import UsageError, import_extra
-from segtrack.io.clips import list_images
+from segtrack.io.folders import is_folder, list_images
 from segtrack.pipeline.files import Pipeline, dump_pipeline
+from segtrack.pipeline.inputs import Input, open_batch
 from segtrack.pipeline.runner import anchored, check_pipeline, flow, is_tracking, planned_outputs
-from segtrack.tiles.progress import on_tile
 
-Job = tuple[Path, Pipeline]
+Job = tuple[Input, Pipeline]
 
 
-def expand_inputs(inputs: Sequence[Path], pipeline: Pipeline) -> list[Path]:
+def expand_inputs(
+    paths: Sequence[Path], pipeline: Pipeline, scheduler: str | None = None
+) -> list[Input]:
     """A folder is one clip to a pipeline that tracks, and a batch to any other."""
-    if is_tracking(pipeline.stages):
-        return list(inputs)
-    paths = [file for path in inputs for file in (list_images(path) if path.is_dir() else [path])]
-    return list(dict.fromkeys(paths))
+    if not is_tracking(pipeline.stages):
+        paths = [
+            file for path in paths for file in (list_images(path) if is_folder(path) else [path])
+        ]
+    if scheduler:  # a worker's current folder is not ours
+        paths = [path.absolute() for path in paths]
+    return list(open_batch(paths, pipeline.selection.series))
 
 
 def print_pipeline(pipeline: Pipeline) -> int:
@@ -47,29 +53,31 @@ def run_jobs(
     also_read: Sequence[Path] = (),
 ) -> int:
     """Check every job, then run each; one bad input does not stop the rest. Returns the status."""
-    check_pipeline([(path, pipeline.stages) for path, pipeline in jobs], overwrite, also_read)
+    check_pipeline([(one, pipeline.stages) for one, pipeline in jobs], overwrite, also_read)
     statuses = []
-    with announce_compiling(), _outcomes(jobs, scheduler) as outcomes:
-        for (path, _), outcome in zip(
-            jobs,
-            progress(outcomes, total=len(jobs), unit="file", disable=len(jobs) == 1),
-            strict=True,
-        ):
+    with announce_compiling(), _outcomes(jobs, overwrite, scheduler) as outcomes:
+        bar = progress(outcomes, total=len(jobs), unit="file", disable=len(jobs) == 1)
+        for number, ((one, _), outcome) in enumerate(zip(jobs, bar, strict=True), 1):
             try:
                 say(outcome())
             except EXPECTED_ERRORS as error:
-                say(f"error: {describe(error, path)}")
+                say(f"error: {describe(error, one.path)}")
                 statuses.append(status_of(error))
+            if number == len(jobs) or jobs[number][0].path != one.path:
+                one.close()
+            stopping.check()
     if len(jobs) > 1:
         say(f"{len(jobs) - len(statuses)} of {count(len(jobs), 'input')} done")
     return max(statuses, default=0)
 
 
 @contextlib.contextmanager
-def _outcomes(jobs: Sequence[Job], scheduler: str | None) -> Iterator[list[Callable[[], str]]]:
+def _outcomes(
+    jobs: Sequence[Job], overwrite: bool, scheduler: str | None
+) -> Iterator[list[Callable[[], str]]]:
     """For each job, a call that gives its summary or raises its error."""
     if scheduler is None:
-        yield [partial(_run_job, *job) for job in jobs]
+        yield [partial(_run_job, *job, overwrite) for job in jobs]
         return
     distributed = import_extra("distributed", "tiles", "--scheduler")
     try:
@@ -78,58 +86,54 @@ def _outcomes(jobs: Sequence[Job], scheduler: str | None) -> Iterator[list[Calla
         raise UsageError(f"no Dask scheduler answers at {scheduler}: check the address") from error
     with client:
         if len(jobs) == 1:
-            yield [partial(_run_job, *jobs[0])]
+            yield [partial(_run_job, *jobs[0], overwrite)]
             return
         remote = [
-            (path.resolve(), pipeline._replace(stages=anchored(pipeline.stages)))
-            for path, pipeline in jobs
+            partial(_run_on_worker, one, pipeline._replace(stages=anchored(pipeline.stages)))
+            for one, pipeline in jobs
         ]
-        yield [client.submit(_run_on_worker, *job, pure=False).result for job in remote]
+        yield [client.submit(job, overwrite, pure=False).result for job in remote]
 
 
-def _run_on_worker(path: Path, pipeline: Pipeline) -> str:
-    import dask
-
-    with dask.config.set(scheduler="synchronous"):  # a tiled image stays on its worker
-        return _run_job(path, pipeline)
+def _run_on_worker(one: Input, pipeline: Pipeline, overwrite: bool) -> str:
+    with scheduling.in_this_thread():  # a tiled image stays on its worker
+        return _run_job(one, pipeline, overwrite)
 
 
-def _run_job(path: Path, pipeline: Pipeline) -> str:
-    from PIL import Image
-
-    Image.MAX_IMAGE_PIXELS = None  # segtrack has its own, stated limit
+def _run_job(one: Input, pipeline: Pipeline, overwrite: bool) -> str:
     began = time.perf_counter()
-    outputs = [output.path for output in planned_outputs(path, pipeline.stages)]
+    outputs = [output.path for output in planned_outputs(one, pipeline.stages)]
     older = set(_partial_files(outputs))
     states, ids = Counter[str](), set[int]()
     frames, last = 0, None
     try:
         with (
-            contextlib.closing(flow(path, pipeline.stages, pipeline.selection)) as stream,
-            progress(desc=path.name, unit="frame") as bar,
+            contextlib.closing(flow(one, pipeline.stages, pipeline.selection, overwrite)) as stream,
+            progress(desc=one.path.name, unit="frame") as bar,
             _tile_progress(),
         ):
             for last in stream:
                 frames += 1
                 states.update(target.state for target in last.targets)
                 ids.update(target.id for target in last.targets)
-                if not last.source.is_still:
-                    bar.total = last.source.count and max(last.source.count, frames)
+                if not last.origin.is_still:
+                    bar.total = last.origin.count and max(last.origin.count, frames)
                     bar.update()
     except BaseException as error:
         if kept := [str(file) for file in _partial_files(outputs) if file not in older]:
             error.add_note(f"kept {', '.join(kept)}")
         raise
     facts = [count(frames, "frame")]
-    if last is not None and last.source.is_still and last.segmentation is not None:
+    if last is not None and last.origin.is_still and last.segmentation is not None:
         facts = [count(last.segmentation.count, "region")]
     if ids:
         shares = (
             f"{number / states.total():.0%} {state}" for state, number in states.most_common()
         )
         facts.append(f"{count(len(ids), 'target')} ({', '.join(shares)})")
-    wrote = f"; wrote {', '.join(map(str, outputs))}" if outputs else ""
-    return f"{path}: {', '.join(facts)} in {time.perf_counter() - began:.1f} s{wrote}"
+    done = f"{one.name}: {', '.join(facts)} in {time.perf_counter() - began:.1f} s"
+    wrote = [f"wrote {', '.join(map(str, outputs))}"] if outputs else []
+    return "; ".join([done, *one.source.notes, *wrote])
 
 
 def _partial_files(outputs: Sequence[Path]) -> Iterator[Path]:
@@ -152,5 +156,5 @@ def _tile_progress() -> Iterator[None]:
             bar.total = total
             bar.update()
 
-        with on_tile(advance):
+        with scheduling.on_tile(advance):
             yield

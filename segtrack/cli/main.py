@@ -1,19 +1,15 @@
 """The `segtrack` command: its verbs, and how errors and signals become one line and a status."""
 
-import signal
 import sys
-from types import FrameType
 from typing import NoReturn
 
 import click
 
+from segtrack import stopping
 from segtrack.cli import cluster, regress, run, segment, track, view
 from segtrack.cli.console import EXPECTED_ERRORS, describe, say, status_of
 from segtrack.cli.process import tune_process
-
-_HEADLESS_FIX = (
-    ": on a server, run 'pip uninstall -y opencv-python && pip install opencv-python-headless'"
-)
+from segtrack.cli.signals import stopping_on_signals
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -26,40 +22,34 @@ for verb in (segment.segment, track.track, run.run, view.view, cluster.cluster, 
     commands.add_command(verb)
 
 
-class Stopped(BaseException):
-    """Raised by a signal, so that every writer keeps or removes what it has."""
-
-
-def _stop(number: int, _: FrameType | None) -> None:
-    raise Stopped(number)
-
-
 def main(arguments: list[str] | None = None) -> NoReturn:
     tune_process()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, _stop)
+    with stopping_on_signals():
+        status = _run(arguments)
+    sys.exit(status)
+
+
+def _run(arguments: list[str] | None) -> int:
     try:
-        sys.exit(commands(arguments, prog_name="segtrack", standalone_mode=False) or 0)
+        status = commands(arguments, prog_name="segtrack", standalone_mode=False) or 0
+        stopping.check()
+        return status
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
-        sys.exit(2)
+        return 2
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "segtrack"
         say(f"error: {error.format_message()} See '{command} --help'.")
-        sys.exit(2)
+        return 2
     except ImportError as error:
-        lacks_gl = "libGL" in str(error) or "libgthread" in str(error) or "libxcb" in str(error)
-        say(f"error: {error}{_HEADLESS_FIX * lacks_gl}")
-        sys.exit(1)
+        from segtrack.cli.opencv import is_opencv_fault, repair_command
+
+        advice = f": run '{repair_command()}'" if is_opencv_fault(error) else ""
+        say(f"error: {error}{advice}")
+        return 1
     except EXPECTED_ERRORS as error:
         say(f"error: {describe(error)}")
-        sys.exit(status_of(error))
-    except (Stopped, SystemError) as error:
-        # Compiled code wraps an exception raised by a signal handler.
-        stop: BaseException | None = error
-        while stop is not None and not isinstance(stop, Stopped):
-            stop = stop.__cause__
-        if stop is None:
-            raise
-        say("; ".join(["interrupted", *getattr(error, "__notes__", [])]))
-        sys.exit(128 + stop.args[0])
+        return status_of(error)
+    except stopping.Stopped as stop:
+        say("; ".join(["interrupted", *getattr(stop, "__notes__", [])]))
+        return 128 + stop.args[0]

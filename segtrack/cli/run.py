@@ -19,8 +19,7 @@ from segtrack.cli import flags
     help="Override a value; STAGE is a kind, or a number from 1.",
 )
 @flags.overwrite
-@flags.clip_range
-@flags.bands
+@flags.selection
 @flags.scheduler
 def run(
     file: Path,
@@ -43,5 +42,5 @@ def run(
     pipeline = load_pipeline(file, overrides)
     chosen = msgspec.structs.replace(pipeline.selection, **flags.given(selection))
     pipeline = pipeline._replace(selection=chosen)
-    paths = jobs.expand_inputs(inputs, pipeline)
-    return jobs.run_jobs([(path, pipeline) for path in paths], overwrite, scheduler, [file])
+    opened = jobs.expand_inputs(inputs, pipeline, scheduler)
+    return jobs.run_jobs([(one, pipeline) for one in opened], overwrite, scheduler, [file])

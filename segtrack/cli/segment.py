@@ -64,9 +64,14 @@ def _axis(text: str) -> int | str:
     default=defaults.CHANNEL_AXIS,
     help="The axis of the bands.",
 )
-@option("--spacing", type=Numbers(), metavar="[Z,]Y,X", help="Size of a pixel or voxel.")
-@flags.bands
-@flags.clip_range
+@option(
+    "--spacing",
+    type=Numbers(),
+    metavar="[Z,]Y,X",
+    default="the file's own",
+    help="Size of a pixel or voxel.",
+)
+@flags.selection
 @option(
     "--tile-size", type=int, default="only for large images", help="Work in tiles of this side."
 )
@@ -95,7 +100,6 @@ def segment(
         raise click.UsageError("Missing argument 'IMAGE...'.")
     from segtrack import stages
     from segtrack.cli import jobs
-    from segtrack.io.clips import holds_many_frames
     from segtrack.pipeline.files import Pipeline
     from segtrack.pipeline.sources import Selection
 
@@ -110,12 +114,12 @@ def segment(
     selection = Selection(**flags.pop_given(values, *flags.SELECTION))
     stage = stages.Segment(**flags.given(values))
 
-    def pipeline(path: Path | None) -> Pipeline:
-        suffix = ".mp4" if path and not paths and holds_many_frames(path) else ".png"
+    def pipeline(is_clip: bool) -> Pipeline:
+        suffix = ".mp4" if is_clip else ".png"
         chosen = paths or {"labels": "{stem}_labels.tif", "overlay": "{stem}_overlay" + suffix}
         return Pipeline([stage, *(writers[name](to) for name, to in chosen.items())], selection)
 
+    opened = jobs.expand_inputs(inputs, pipeline(False), scheduler)
     if print_pipeline:
-        return jobs.print_pipeline(pipeline(inputs[0] if inputs else None))
-    files = jobs.expand_inputs(inputs, pipeline(None))
-    return jobs.run_jobs([(path, pipeline(path)) for path in files], overwrite, scheduler)
+        return jobs.print_pipeline(pipeline(any(one.is_clip for one in opened[:1])))
+    return jobs.run_jobs([(one, pipeline(one.is_clip)) for one in opened], overwrite, scheduler)

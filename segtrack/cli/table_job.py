@@ -9,8 +9,9 @@ import numpy as np
 
 from segtrack.cli.console import describe
 from segtrack.errors import DataError
+from segtrack.io.drafts import draft_file
 from segtrack.io.figures import PLOT_SUFFIXES, write_figure
-from segtrack.io.outputs import Output, check_outputs, expand, require_suffix, staged
+from segtrack.io.outputs import Output, claimed, expand, prepare_outputs, require_suffix
 from segtrack.io.tables import TABLE_SUFFIXES, read_table, write_extended
 
 
@@ -22,13 +23,17 @@ class TableJob:
         if plot:
             require_suffix(plot, PLOT_SUFFIXES, "a plot")
         self._paths = [expand(path, file.stem) for path in (output, plot) if path]
-        check_outputs([file], [Output(path) for path in self._paths], overwrite)
+        outputs = [Output(path) for path in self._paths]
+        prepare_outputs([file], outputs, overwrite)
         self.table = read_table(file)
+        self._claim = claimed(outputs, overwrite)
 
     def __enter__(self) -> Self:
+        self._claim.__enter__()
         return self
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        self._claim.__exit__(None, None, None)
         if isinstance(error, DataError):
             raise DataError(describe(error, self.table.path)) from error
 
@@ -38,7 +43,9 @@ class TableJob:
 
     def write(self, used: list[str], columns: Mapping[str, np.ndarray], figure: Any) -> str:
         with contextlib.ExitStack() as stack:
-            write_extended(stack.enter_context(staged(self._paths[0])), self.table, used, columns)
+            write_extended(
+                stack.enter_context(draft_file(self._paths[0])), self.table, used, columns
+            )
             if figure is not None:
-                write_figure(stack.enter_context(staged(self._paths[1])), figure)
+                write_figure(stack.enter_context(draft_file(self._paths[1])), figure)
         return f"wrote {', '.join(map(str, self._paths))}"

@@ -41,11 +41,12 @@ from segtrack.cli.flags import Numbers, option
 @option("--masks", metavar="DIR", help="A PNG per frame, whose pixels hold the target's id.")
 @flags.plot
 @flags.overwrite
-@flags.clip_range
+@flags.selection
 @option(
     "--scale",
     type=float,
     metavar="PIXELS",
+    default="the file's own",
     help="Pixels to a unit of length, for speed, path length and area.",
 )
 @option("--smooth", is_flag=True, help="Smooth positions and velocities by kernel regression.")
@@ -89,4 +90,6 @@ def track(video: Path | None, overwrite: bool, print_pipeline: bool, **values: A
     )
     if print_pipeline or video is None:
         return jobs.print_pipeline(pipeline)
-    return jobs.run_jobs([(video, pipeline)], overwrite)
+    return jobs.run_jobs(
+        [(one, pipeline) for one in jobs.expand_inputs([video], pipeline)], overwrite
+    )

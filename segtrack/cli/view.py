@@ -15,7 +15,8 @@ from segtrack.errors import import_extra
     "--port", type=click.IntRange(0, 65535), default="any free one", help="The port to listen on."
 )
 @flags.option("--no-browser", is_flag=True, help="Only print the address.")
-def view(file: Path, port: int | None, no_browser: bool) -> int:
+@flags.series
+def view(file: Path, port: int | None, no_browser: bool, series: int | None) -> int:
     """Open an image or a video in a local page, which also shows the matching command.
 
     From another machine, forward the port first: ssh -L PORT:127.0.0.1:PORT HOST.
@@ -28,7 +29,7 @@ def view(file: Path, port: int | None, no_browser: bool) -> int:
     import_extra("flask", "view", "segtrack view")
     from segtrack.view.server import open_viewer
 
-    with announce_compiling(), open_viewer(file, port or 0) as viewer:
+    with announce_compiling(), open_viewer(file, port or 0, series) as viewer:
         click.echo(viewer.address)
         say(f"serving {file}; Ctrl-C stops")
         # With no display, Python would take over the terminal with a text browser.

@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
+from segtrack import stopping
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -25,8 +27,6 @@ def map_threads(
     """Return `work(item)` for each item, in order. Ctrl-C waits only for the items under way."""
     items = list(items)
     threads = min(threads or usable_cores(), len(items))
-    if threads <= 1:
-        return [work(item) for item in items]
     # The caller works too, and all draw from one counter: cheaper than a future for each item.
     results: list[Any] = [None] * len(items)
     numbers = iter(range(len(items)))
@@ -34,10 +34,14 @@ def map_threads(
     def drain() -> None:
         try:
             for number in numbers:
+                stopping.check()
                 results[number] = work(items[number])
         finally:
             deque(numbers, maxlen=0)  # after an error, leave nothing for the others
 
+    if threads <= 1:
+        drain()
+        return results
     with ThreadPoolExecutor(threads - 1) as pool:
         helpers = [pool.submit(drain) for _ in range(threads - 1)]
         drain()

@@ -24,7 +24,10 @@ def _plain(text: str) -> str:
 
 
 def plot_tracks(
-    tracks: Mapping[int, tuple[str, np.ndarray]], backdrop: np.ndarray, box: Sequence[float]
+    tracks: Mapping[int, tuple[str, np.ndarray]],
+    time_unit: str,
+    backdrop: np.ndarray,
+    box: Sequence[float],
 ) -> Figure:
     """`tracks` maps an id to a label and rows of time, x, y, score and whether it was tracked."""
     figure, (paths, scores) = _figure(2)
@@ -39,7 +42,9 @@ def plot_tracks(
         scores.plot(time, score, color=colour, linewidth=1)
         scores.plot(time[tracked == 0], score[tracked == 0], "x", color=colour, markersize=4)
     paths.set(title="Paths (dotted where predicted)", xlabel="x (px)", ylabel="y (px)")
-    scores.set(title="Score (crosses where not tracked)", xlabel="time (s)", ylim=(-0.02, 1.02))
+    scores.set(
+        title="Score (crosses where not tracked)", xlabel=f"time ({time_unit})", ylim=(-0.02, 1.02)
+    )
     if 0 < len(tracks) <= _MOST_IN_LEGEND:
         scores.legend(lines, [_plain(label) for label, _ in tracks.values()])
     return figure

@@ -45,7 +45,8 @@ class TargetPainter:
         self._trails[number].append((x + across / 2, y + down / 2))
         _lines(picture, [np.array(self._trails[number])], colour, max(1, width - 1))
         corners = np.array([(x, y), (x + across, y), (x + across, y + down), (x, y + down), (x, y)])
-        _lines(picture, [corners] if state == "tracked" else _dashes(corners, width), colour, width)
+        sides = [corners] if state == "tracked" else _dashes(corners, width)
+        _lines(picture, sides, colour, max(2, width))  # video halves the colour of a thinner line
         _caption(picture, label, round(x), round(y), colour)
 
 

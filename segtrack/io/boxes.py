@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from segtrack.errors import DataError
 from segtrack.io.tables import TableWriter, open_text, read_table
-from segtrack.io.text import from_text_cell
+from segtrack.io.text import from_text_cell, tidy_name
 
 _BOX = ("x", "y", "width", "height")
 
@@ -16,6 +16,7 @@ class Prompt(NamedTuple):
     frame: int | None
     name: str
     place: tuple[float, ...]
+    row: int | None = None  # in its file
 
 
 def read_boxes(path: Path) -> list[Prompt]:
@@ -24,7 +25,9 @@ def read_boxes(path: Path) -> list[Prompt]:
     boxes = table.numbers(_BOX)
     frames = table.numbers(["frame"])[:, 0].tolist() if table.has("frame") else [None] * len(boxes)
     names = (
-        list(map(from_text_cell, table.text("name"))) if table.has("name") else [""] * len(boxes)
+        [tidy_name(from_text_cell(cell)) for cell in table.text("name")]
+        if table.has("name")
+        else [""] * len(boxes)
     )
     prompts: dict[object, Prompt] = {}
     for row, name, frame, box in zip(table.row_numbers, names, frames, boxes.tolist(), strict=True):
@@ -35,7 +38,7 @@ def read_boxes(path: Path) -> list[Prompt]:
         if (name, frame) in prompts:
             raise DataError(f"{path}: row {row}: {name!r} has two boxes in one frame: remove one")
         prompts[(name, frame) if name else row] = Prompt(
-            None if frame is None else int(frame), name, tuple(box)
+            None if frame is None else int(frame), name, tuple(box), row
         )
     return list(prompts.values())
 

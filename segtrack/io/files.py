@@ -1,61 +1,14 @@
-"""What every image reader returns, and the checks that they share."""
+"""What all readers share: checks on a path, one form for errors, and files that stay open."""
 
 import contextlib
 import errno
 import os
-from collections.abc import Iterator
-from dataclasses import dataclass
+import weakref
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from segtrack.errors import DataError, SegtrackError
-
-
-@dataclass(frozen=True)
-class Place:
-    """Where a raster lies on Earth, in rasterio's types."""
-
-    crs: Any
-    transform: Any
-    gcps: Any = None
-    rpcs: Any = None
-
-
-@dataclass(frozen=True)
-class Tags:
-    """What a file says about its pixels. Bands, if any, are the last axis."""
-
-    color: str = "auto"
-    channel_axis: int | str | None = "auto"
-    spacing: tuple[float, ...] | None = None
-    place: Place | None = None
-
-
-@dataclass(frozen=True)
-class Picture:
-    # A NumPy array, masked where the file hides pixels. A large file gives an object that has
-    # `shape` and `dtype`, and reads a window when sliced.
-    data: Any
-    tags: Tags
-
-
-def hide(data: np.ndarray, hidden: np.ndarray) -> np.ndarray:
-    """Mask all bands of the hidden pixels."""
-    if not hidden.any():
-        return data
-    hidden = hidden if hidden.ndim == data.ndim else hidden[..., None]
-    return np.ma.masked_array(data, np.broadcast_to(hidden, data.shape))
-
-
-def turn_upright(data: np.ndarray, orientation: int) -> np.ndarray:
-    """Apply an EXIF or TIFF orientation, so that the array is the picture as it is shown."""
-    if orientation in (5, 6, 7, 8):
-        data = data.swapaxes(0, 1)
-    return data[
-        :: -1 if orientation in (3, 4, 7, 8) else 1, :: -1 if orientation in (2, 3, 6, 7) else 1
-    ]
 
 
 def require_file(path: Path) -> None:
@@ -67,6 +20,12 @@ def require_file(path: Path) -> None:
         )
     if not path.stat().st_size:
         raise DataError(f"{path}: the file is empty: copy or export it again")
+
+
+def read_tail(path: Path, size: int) -> bytes:
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - size))
+        return file.read()
 
 
 @contextlib.contextmanager
@@ -82,3 +41,46 @@ def decoding(path: Path, what: str) -> Iterator[None]:
         raise DataError(
             f"{path}: cannot be read as {what} ({cause}): check that it is one, and complete"
         ) from error
+
+
+def unreadable(path: Path, name: str, tool: str) -> DataError:
+    """The error for a sound file in a format that we do not read."""
+    return DataError(f"{path}: this is {name}, which is not read: convert it to TIFF with {tool}")
+
+
+class Handles:
+    """Keeps a file open between reads. Threads that read at once each get a handle of their own.
+
+    A copy in another process, pickled or forked, opens the file for itself.
+    """
+
+    def __init__(self, open_file: Callable[[], Any]) -> None:
+        self._open_file, self._process = open_file, os.getpid()
+        self._idle: list[Any] = []
+        weakref.finalize(self, _close_all, self._idle)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Handles, (self._open_file,)
+
+    @contextlib.contextmanager
+    def borrow(self) -> Iterator[Any]:
+        if self._process != os.getpid():  # the parent shares these handles' positions
+            self._idle.clear()
+            self._process = os.getpid()
+        handle = None
+        with contextlib.suppress(IndexError):
+            handle = self._idle.pop()
+        handle = self._open_file() if handle is None else handle
+        try:
+            yield handle
+        finally:
+            self._idle.append(handle)
+
+    def close(self) -> None:
+        """Close the file until it is next read."""
+        _close_all(self._idle)
+
+
+def _close_all(handles: list[Any]) -> None:
+    while handles:
+        handles.pop().close()

@@ -1,7 +1,9 @@
 """Writing label images and pictures. Arrays may be lazy: they are read a band of rows at a time."""
 
+import contextlib
 import os
-from collections.abc import Iterator
+import struct
+import zlib
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,179 +13,153 @@ import numpy as np
 
 from segtrack.drawing.regions import display_range, to_rgb
 from segtrack.errors import DataError
-from segtrack.io.picture import Tags
+from segtrack.io.arrays import slabs, whole
+from segtrack.io.description import ALPHA, RGB_BANDS, Band, Description
+from segtrack.io.drafts import SIGNATURE
 
 LABEL_SUFFIXES = (".tif", ".tiff", ".npy", ".png")
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".tif", ".tiff", ".npy")
-
 STACK_SUFFIXES = (".tif", ".tiff", ".npy")
+VIDEO_SUFFIXES = (".mp4", ".mov", ".mkv")
 
-_COMPRESSION: dict[str, Any] = {"compression": "zlib", "compressionargs": {"level": 1}}
-_TIFF_TILE = 256
-_BIG_TIFF_BYTES = 2**31
-_PNG_LABELS = 65535
-
-
-def write_labels(path: Path, name: Path, labels: Any, tags: Tags) -> None:
-    """Write labels to `path`; `name` is what errors call the file."""
-    if path.suffix.lower() != ".png":
-        return _write_exact(path, labels, Tags("bands", None, tags.spacing, tags.place), nodata=0)
-    if labels.ndim != 2:
-        raise DataError(f"{name}: PNG cannot hold a volume: use .tif")
-    labels = np.asarray(labels)
-    if labels.max() > _PNG_LABELS:
-        raise DataError(f"{name}: PNG holds {_PNG_LABELS} labels, not {labels.max()}: use .tif")
-    _encode(path, name, labels.astype(np.uint16))
+_MOST_16_BIT_LABELS = 65535
+_PNG_HEADER_BYTES = 33  # the signature and the first chunk
 
 
-class StackWriter:
-    """Appends a clip's label images to one TIFF or NumPy file, whose first axis is time."""
+class NumpyWriter:
+    """Writes an image, or a clip whose first axis is time, as `TiffWriter` does."""
 
-    def __init__(self, path: Path, name: Path) -> None:
-        import tifffile
+    def __init__(self, path: Path, is_clip: bool) -> None:
+        self._file, self._is_clip, self.written = path.open("wb"), is_clip, 0
 
-        self._name, self._shape, self.count = name, (0, 0), 0
-        self._file = path.open("wb")
-        is_tiff = path.suffix.lower() != ".npy"
-        self._tiff = tifffile.TiffWriter(self._file, bigtiff=True) if is_tiff else None
-
-    def write(self, labels: np.ndarray) -> None:
-        if self.count and labels.shape != self._shape:
-            raise DataError(f"{self._name}: the frames differ in size: name a folder instead")
-        self._shape, self.count = labels.shape, self.count + 1
-        if self._tiff:
-            self._tiff.write(labels, photometric="minisblack", metadata=None, **_COMPRESSION)
-        else:  # NumPy pads its header so that the first axis can grow
-            self._file.seek(0)
-            _write_header(self._file, (self.count, *labels.shape), labels.dtype)
-            self._file.seek(0, os.SEEK_END)
-            self._file.write(np.ascontiguousarray(labels).data)
+    def write(self, image: Any, time: float | None = None) -> None:
+        shape = (self.written + 1, *image.shape) if self._is_clip else image.shape
+        header = {"descr": image.dtype.str, "fortran_order": False, "shape": tuple(map(int, shape))}
+        self._file.seek(0)  # NumPy pads its header so that the first axis can grow
+        np.lib.format.write_array_header_1_0(self._file, header)
+        self._file.seek(0, os.SEEK_END)
+        self._file.writelines(np.ascontiguousarray(slab).data for slab in slabs(image))
+        self.written += 1
 
     def close(self) -> None:
-        with self._file:
-            if self._tiff:
-                self._tiff.close()
+        self._file.close()
 
 
-def _write_header(file: Any, shape: tuple[int, ...], dtype: np.dtype) -> None:
-    header = {"descr": dtype.str, "fortran_order": False, "shape": tuple(map(int, shape))}
-    np.lib.format.write_array_header_1_0(file, header)
+def open_stack(
+    path: Path, description: Description, frames: int | None = None, are_labels: bool = False
+) -> Any:
+    """A writer for a format that keeps values exactly; see `TiffWriter`."""
+    if path.suffix.lower() == ".npy":
+        return NumpyWriter(path, is_clip=frames is not None)
+    from segtrack.io.tiff_writer import TiffWriter
+
+    return TiffWriter(path, description, frames, are_labels)
+
+
+def describe_labels(image: Description) -> Description:
+    return replace(image.without("C"), bands=(Band(nodata=0),))
+
+
+def write_labels(path: Path, name: Path, labels: Any, count: int, image: Description) -> None:
+    """Write the labels of an image to `path`; `name` is what errors call the file."""
+    suffix, fits_16_bits = path.suffix.lower(), count <= _MOST_16_BIT_LABELS
+    if suffix == ".png":
+        if labels.ndim != 2:
+            raise DataError(f"{name}: PNG cannot hold a volume: use .tif")
+        if not fits_16_bits:
+            raise DataError(
+                f"{name}: PNG holds {_MOST_16_BIT_LABELS} labels, not {count}: use .tif"
+            )
+        return _encode(path, name, whole(labels).astype(np.uint16))
+    # GIS programs show any type, but few other viewers open 32-bit integers.
+    if suffix != ".npy" and fits_16_bits and not image.place:
+        labels = labels.astype(np.uint16)
+    with contextlib.closing(open_stack(path, describe_labels(image), are_labels=True)) as file:
+        file.write(labels)
 
 
 def write_mask(path: Path, name: Path, ids: np.ndarray) -> None:
-    if ids.max() > _PNG_LABELS:
-        raise DataError(f"{name}: PNG holds ids up to {_PNG_LABELS}: track a shorter part")
+    if ids.max() > _MOST_16_BIT_LABELS:
+        raise DataError(f"{name}: PNG holds ids up to {_MOST_16_BIT_LABELS}: track a shorter part")
     _encode(path, name, ids.astype(np.uint8 if ids.max() < 256 else np.uint16))
 
 
-def write_picture(path: Path, name: Path, image: Any, tags: Tags, hidden: Any = None) -> None:
-    """Write an image whose bands are last. TIFF and NumPy keep its values; others show them.
+def write_picture(
+    path: Path, name: Path, image: Any, description: Description, hidden: Any = None
+) -> None:
+    """Write an image. TIFF and NumPy keep its values; other formats show them.
 
     Pixels marked in `hidden` become transparent, NaN or nodata, as the format allows.
     """
-    suffix, has_bands = path.suffix.lower(), tags.channel_axis is not None
-    if suffix in STACK_SUFFIXES:
-        nodata, alpha = None, False
-        if hidden is not None:
-            image, hidden = (image if has_bands else image[..., None]), hidden[..., None]
-            alpha = suffix != ".npy" and not tags.place and image.dtype.kind != "f"
-            image, nodata = _with_alpha(image, hidden) if alpha else _with_nodata(image, hidden)
-            image = image if has_bands or alpha else image[..., 0]
-            tags = replace(tags, channel_axis=-1) if alpha else tags
-        return _write_exact(path, image, tags, nodata, alpha)
-    if image.ndim - has_bands > 2:
-        image, hidden = (part if part is None else part[len(part) // 2] for part in (image, hidden))
-    image = np.atleast_3d(np.asarray(image))
-    depths = (np.uint8, np.uint16) if suffix == ".png" else (np.uint8,)
+    image = np.ma.getdata(image) if isinstance(image, np.ndarray) else image
+    if path.suffix.lower() in STACK_SUFFIXES:
+        return _write_values(path, image, description, hidden)
+    image = flatten(image, description)
+    hidden = None if hidden is None else flatten(hidden, description.without("C"))
+    depths = (np.uint8, np.uint16) if path.suffix.lower() == ".png" else (np.uint8,)
     if image.dtype not in depths or image.shape[2] not in (1, 3):
-        image = to_rgb(image, display_range(image, None if hidden is None else ~np.asarray(hidden)))
-    image = image if tags.color == "bgr" else image[..., ::-1]
-    if hidden is not None and suffix in (".png", ".webp"):
-        colours = np.broadcast_to(image, (*image.shape[:2], 3))
-        image, _ = _with_alpha(colours, np.asarray(hidden)[..., None])
+        image = to_rgb(image, display_range(image, None if hidden is None else ~hidden[..., 0]))
+    image = image[..., ::-1]
+    if hidden is not None and path.suffix.lower() in (".png", ".webp"):
+        image = _with_alpha(np.broadcast_to(image, (*image.shape[:2], 3)), hidden)
     _encode(path, name, image)
 
 
-def _with_alpha(image: Any, hidden: Any) -> tuple[Any, None]:
+def flatten(image: Any, description: Description) -> np.ndarray:
+    """An image as (Y, X, C) in memory, with colour as RGB; of a volume, its middle slice."""
+    image = _bands_last(image, description)
+    image = whole(image[len(image) // 2] if "Z" in description.axes else image)
+    return image[..., ::-1] if description.color == "bgr" else image
+
+
+def _bands_last(image: Any, description: Description) -> Any:
+    axis = description.channel_axis
+    return image[..., None] if axis is None else np.moveaxis(image, axis, -1)
+
+
+def _write_values(path: Path, image: Any, description: Description, hidden: Any) -> None:
+    is_tiff, count = path.suffix.lower() != ".npy", description.band_count
+    bands = description.bands or (RGB_BANDS if description.color == "rgb" else (Band(),) * count)
+    values = _bands_last(image, description)
+    if is_tiff and description.color == "bgr":
+        values, bands = values[..., ::-1], bands[::-1]
+    if hidden is not None and is_tiff and not description.place and values.dtype.kind != "f":
+        values, bands = _with_alpha(values, hidden[..., None]), (*bands, Band(role=ALPHA))
+    elif hidden is not None:
+        values, nodata = _with_nodata(values, hidden[..., None])
+        bands = tuple(band._replace(nodata=nodata) for band in bands)
+    flat = description.without("C")
+    described = replace(flat, axes=flat.axes + "C", shape=values.shape, bands=bands)
+    if not is_tiff:  # an array keeps its own axes
+        axis = description.channel_axis
+        values = values[..., 0] if axis is None else np.moveaxis(values, -1, axis)
+    with contextlib.closing(open_stack(path, described)) as file:
+        file.write(values)
+
+
+def _with_alpha(image: Any, hidden: Any) -> Any:
     opaque = image.dtype.type(1 if image.dtype == bool else np.iinfo(image.dtype).max)
-    return np.concatenate([image, (~hidden).astype(image.dtype) * opaque], axis=-1), None
+    return np.concatenate([image, (~hidden).astype(image.dtype) * opaque], axis=-1)
 
 
 def _with_nodata(image: Any, hidden: Any) -> tuple[Any, float]:
-    """Use NaN, or the type's least value; a shown pixel that has it in every band gains 1."""
+    """Use NaN, or the type's least value. A shown sample of that value gains 1, to stay shown."""
     if image.dtype.kind in "fb":
         return np.where(hidden, np.float32("nan"), image), np.nan
     least = image.dtype.type(np.iinfo(image.dtype).min)
-    clashes = (image == least).all(-1, keepdims=True)
-    return np.where(hidden, least, image + clashes.astype(image.dtype)), int(least)
+    return np.where(hidden, least, np.maximum(image, least + 1)), int(least)
 
 
 def _encode(path: Path, name: Path, image: np.ndarray) -> None:
     longest = {".webp": 16383, ".jpg": 65500, ".jpeg": 65500}.get(path.suffix.lower(), 1_000_000)
     if max(image.shape[:2]) > longest:
         raise DataError(f"{name}: this format holds {longest} pixels a side: use .tif")
-    path.write_bytes(cv2.imencode(path.suffix, image)[1].data)
+    content = cv2.imencode(path.suffix, image)[1].tobytes()
+    path.write_bytes(_signed(content) if path.suffix.lower() == ".png" else content)
 
 
-def slabs(array: Any) -> Iterator[np.ndarray]:
-    """Yield a lazy array in the order of its first axis, a row of chunks at a time."""
-    stops = np.cumsum(array.chunks[0]) if hasattr(array, "chunks") else [len(array)]
-    for start, stop in zip([0, *stops], stops, strict=False):
-        yield np.asarray(array[start:stop])
-
-
-def _tiles(array: Any) -> Iterator[np.ndarray]:
-    """Yield a picture's TIFF tiles in file order, whatever its chunks are."""
-    waiting = np.empty((0, *array.shape[1:]), array.dtype)
-    rows_left = array.shape[0]
-    for slab in slabs(array):
-        waiting = np.concatenate([waiting, slab]) if len(waiting) else slab
-        while rows_left and len(waiting) >= min(_TIFF_TILE, rows_left):
-            band, waiting = waiting[:_TIFF_TILE], waiting[_TIFF_TILE:]
-            rows_left -= len(band)
-            for left in range(0, array.shape[1], _TIFF_TILE):
-                yield band[:, left : left + _TIFF_TILE]
-
-
-def _write_exact(
-    path: Path, array: Any, tags: Tags, nodata: float | None, alpha: bool = False
-) -> None:
-    if path.suffix.lower() == ".npy":
-        with path.open("wb") as file:
-            _write_header(file, array.shape, array.dtype)
-            file.writelines(np.ascontiguousarray(slab).data for slab in slabs(array))
-        return
-    import tifffile
-
-    from segtrack.io.rasters import place_tags
-
-    if tags.channel_axis is not None and array.shape[-1] == 1:
-        array, tags = array[..., 0], Tags("bands", None, tags.spacing, tags.place)
-    has_bands = tags.channel_axis is not None
-    is_volume = array.ndim - has_bands == 3
-    pages = (page for slab in slabs(array) for page in slab)
-    options: dict[str, Any] = {"data": pages}
-    if not is_volume:
-        options = {"data": _tiles(array), "tile": (_TIFF_TILE, _TIFF_TILE)}
-    if tags.place:
-        options |= {"extratags": place_tags(tags.place, nodata), "metadata": None}
-    elif tags.spacing:
-        names = "ZYX"[-len(tags.spacing) :]
-        sizes = {
-            f"PhysicalSize{axis}": step for axis, step in zip(names, tags.spacing, strict=True)
-        }
-        options |= {"ome": True, "metadata": {"axes": names + "S" * has_bands, **sizes}}
-    is_rgb = tags.color == "rgb" and has_bands
-    extras = array.shape[-1] - (3 if is_rgb else 1) if has_bands else 0
-    tifffile.imwrite(
-        path,
-        shape=array.shape,
-        dtype=array.dtype,
-        photometric="rgb" if is_rgb else "minisblack",
-        planarconfig="contig" if has_bands else None,
-        extrasamples=[0] * (extras - alpha) + [2] * alpha or None,
-        buffersize=2**25,
-        bigtiff=array.nbytes > _BIG_TIFF_BYTES,
-        **_COMPRESSION,
-        **options,
-    )
+def _signed(png: bytes) -> bytes:
+    """Name the software in a PNG, so that a later run can tell our frames from other people's."""
+    chunk = b"tEXtSoftware\0" + SIGNATURE.encode()
+    framed = struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
+    return png[:_PNG_HEADER_BYTES] + framed + png[_PNG_HEADER_BYTES:]

@@ -1,140 +1,142 @@
-"""Reading still images as people save them. The content picks the reader, not the suffix."""
+"""Everyday images and animations, through Pillow: JPEG, PNG, WebP, AVIF, HEIC and the like."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+import importlib
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
+from PIL import Image
 
 from segtrack import defaults
 from segtrack.errors import DataError, import_extra
-from segtrack.io.picture import Picture, Tags, decoding, hide, require_file, turn_upright
+from segtrack.io.colour import profiled
+from segtrack.io.description import ALPHA, RGB_BANDS, Band, Description
+from segtrack.io.files import decoding, read_tail
+from segtrack.io.source import Source, Stream
 
-IMAGE_SUFFIXES = (
-    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".bmp", ".heic", ".heif", ".avif"),
-    *(".pbm", ".pgm", ".ppm", ".tif", ".tiff", ".jp2", ".npy"),
-)
-_HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"mif1")
 _ORIENTATION = 0x0112
-# Pillow's other plug-ins are for rarities, and one of them runs Ghostscript on the file.
-_FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "PPM", "AVIF", "HEIF")
+_LONGEST_EXIF = 2**16
+_ANIMATED = ("Png", "WebP", "Avif", "Gif")
+_DEFAULT_MILLISECONDS = 100  # how long browsers show a frame that gives no time
 
 
-def _signature(path: Path) -> bytes:
-    require_file(path)
-    with path.open("rb") as file:
-        return file.read(12)
-
-
-def is_tiff(path: Path) -> bool:
-    return _signature(path)[:4] in (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
-
-
-def is_image(path: Path) -> bool:
-    start = _signature(path)
-    known = start.startswith((b"\x89PNG", b"\x93NUMPY")) or start[8:12] in _HEIF_BRANDS
-    return path.suffix.lower() in IMAGE_SUFFIXES or known or is_tiff(path)
-
-
-def read_image(path: Path, bands: Sequence[int] | None = None, lazy: bool = False) -> Picture:
-    """Read an image or a volume. `bands` selects bands, counted from 1.
-
-    A format that can be read in windows is left on disk if it is large, or if `lazy` asks.
-    """
-    from segtrack.io import rasters
-
-    start = _signature(path)
-    with decoding(path, "an image"):
-        if rasters.has_sidecar(path) or start[4:8] == b"jP  ":
-            return rasters.read_raster(path, bands, lazy)
-        if is_tiff(path):
-            from segtrack.io import tiff
-
-            if tiff.is_georeferenced(path):
-                return rasters.read_raster(path, bands, lazy)
-            picture = tiff.read_tiff(path, lazy)
-        elif start.startswith(b"\x93NUMPY"):
-            picture = Picture(_read_array(path, lazy), Tags())
-        else:
-            if start[8:12] in _HEIF_BRANDS:
-                import_extra("pillow_heif", "heic", f"{path}: HEIC").register_heif_opener()
-            picture = _read_everyday(path)
-        return picture if bands is None else _select_bands(path, picture, bands)
-
-
-@dataclass(frozen=True)
-class ArrayWindows:
-    """A large NumPy file that is read a window at a time, by whichever process holds this."""
-
-    path: Path
-    stored_shape: tuple[int, ...]
-    dtype: np.dtype
-    bands: list[int] | None = None
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return (*self.stored_shape[:-1], len(self.bands)) if self.bands else self.stored_shape
-
-    def __getitem__(self, window: Any) -> np.ndarray:
-        stored = np.load(self.path, mmap_mode="r")
-        return (
-            stored[window[: stored.ndim - 1]][..., self.bands]
-            if self.bands
-            else np.array(stored[window])
-        )
-
-
-def _read_array(path: Path, lazy: bool) -> Any:
-    stored = np.load(path, mmap_mode="r", allow_pickle=False)
-    bands = stored.shape[-1] if stored.ndim > 2 and stored.shape[-1] <= 4 else 1
-    if lazy or defaults.needs_tiles(stored.size // bands, bands):
-        return ArrayWindows(path.resolve(), stored.shape, stored.dtype)
-    return np.asarray(stored)
-
-
-def _read_everyday(path: Path) -> Picture:
-    from PIL import Image
-
-    Image.init() if path.suffix.lower() not in (".jpg", ".png") else Image.preinit()
-    with Image.open(path, formats=[name for name in _FORMATS if name in Image.OPEN]) as image:
-        if image.width * image.height > defaults.MAX_PIXELS_IN_MEMORY:
-            raise DataError(
-                f"{path}: {image.width} x {image.height} pixels are past the limit of "
-                f"{defaults.MAX_PIXELS_IN_MEMORY:,} for this format: convert it to a tiled TIFF"
-            )
-        is_deep = any(";16" in str(tile.args) or "65535" in str(tile.args) for tile in image.tile)
-        is_grey = Image.getmodebase(image.mode) == "L" and image.mode != "P"
-        image.load()  # unlike OpenCV, Pillow refuses a truncated file
-        if is_deep and not is_grey and image.format in ("PNG", "PPM"):  # Pillow keeps only 8 bits
-            data: Any = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
-            data = data[..., [2, 1, 0, 3][: data.shape[2]]]
-        elif image.mode.startswith(("I", "F")):
-            data = np.asarray(image)
-        else:
-            alpha = "A" if image.has_transparency_data else ""
-            data = np.asarray(image.convert(("L" if is_grey else "RGB") + alpha))
-        data = turn_upright(data, image.getexif().get(_ORIENTATION, 1))
-    if data.ndim == 3 and data.shape[2] in (2, 4):
-        data = hide(data[..., 0] if data.shape[2] == 2 else data[..., :3], data[..., -1] == 0)
-    return Picture(data, Tags("rgb", -1) if data.ndim == 3 else Tags("bands", None))
-
-
-def _select_bands(path: Path, picture: Picture, bands: Sequence[int]) -> Picture:
-    data: Any = picture.data
-    if picture.tags.channel_axis is None or len(data.shape) == 2:
-        check_bands(path, bands, 1)
-        return picture
-    check_bands(path, bands, data.shape[-1])
-    chosen = [band - 1 for band in bands]
-    data = data[..., chosen] if isinstance(data, np.ndarray) else replace(data, bands=chosen)
-    is_rgb = picture.tags.color == "rgb" and chosen == [0, 1, 2]
-    return Picture(data, replace(picture.tags, color="rgb" if is_rgb else "bands", channel_axis=-1))
-
-
-def check_bands(path: Path, bands: Sequence[int], count: int) -> None:
-    if not bands or not all(1 <= band <= count for band in bands):
+def _open(path: Path, plugin: str) -> Any:
+    """Open with the one plug-in that the content chose, and under our own limit, not Pillow's."""
+    if plugin == "Heif":
+        import_extra("pillow_heif", "heic", f"{path}: HEIC").register_heif_opener()
+    else:
+        importlib.import_module(f"PIL.{plugin}ImagePlugin")
+    image = Image.OPEN[plugin.upper()][0](path, None)  # type: ignore[arg-type]
+    if image.width * image.height > defaults.MAX_PIXELS_IN_MEMORY:
+        image.close()
         raise DataError(
-            f"{path}: bands count from 1 to {count} here, so {list(bands)} cannot be read"
+            f"{path}: {image.width} x {image.height} pixels are past the limit of "
+            f"{defaults.MAX_PIXELS_IN_MEMORY:,} for this format: convert it to a tiled TIFF"
         )
+    return image
+
+
+def open_image(path: Path, plugin: str) -> list[Source]:
+    """`plugin` is Pillow's name for the format."""
+    with decoding(path, "an image"), _open(path, plugin) as image:
+        if plugin in _ANIMATED and image.is_animated:
+            return [_open_animation(path, plugin, image)]
+        # The further images of a HEIC burst are photos too; those of a JPEG are maps and previews.
+        sources = []
+        for number in range(image.n_frames) if plugin == "Heif" else [image.tell()]:
+            image.seek(number)
+            description, mode = _describe(path, image)
+            stream = partial(_read_still, path.resolve(), plugin, number, mode)
+            sources.append(Source(path, description, stream=stream))
+        return sources
+
+
+def _describe(path: Path, image: Any) -> tuple[Description, str | None]:
+    """Describe the current frame. Also returns the mode to decode it in; None if it is too deep."""
+    packing = " ".join(str(tile.args) for tile in image.tile)
+    is_grey = Image.getmodebase(image.mode) == "L" and image.mode not in ("P", "PA")
+    key = image.info.get("transparency") if is_grey else None
+    alpha = [Band(role=ALPHA)] * (image.has_transparency_data and key is None)
+    profile, colours = image.info.get("icc_profile"), None
+    mode: str | None
+    if is_grey:
+        mode = image.mode if image.mode.startswith(("I", "F")) else "L" + "A" * len(alpha)
+        # Pillow stretches 2 and 4 bits to 8, but not the value that stands for transparency.
+        top = {"L;2": 3, "L;4": 15}.get(packing, 255)
+        bands = [Band(nodata=key * 255 // top if key and key <= top else key), *alpha]
+    elif image.mode == "CMYK":
+        mode, bands, colours = "CMYK", [Band()] * 4, profiled("cmyk", profile, np.dtype(np.uint8))
+    else:
+        is_deep = image.format in ("PNG", "PPM") and (";16" in packing or "65535" in packing)
+        mode = (
+            None if is_deep and not getattr(image, "is_animated", 0) else "RGB" + "A" * len(alpha)
+        )
+        bands, colours = [*RGB_BANDS, *alpha], profiled("rgb", profile, np.dtype(np.uint8))
+    shape = (image.height, image.width, len(bands))[: 3 if bands[1:] else 2]
+    description = Description(
+        "YXC"[: len(shape)],
+        shape,
+        tuple(bands),
+        colours=colours,
+        orientation=_orientation(path, image),
+    )
+    return description, mode
+
+
+def _orientation(path: Path, image: Any) -> int:
+    # Pillow decodes a whole PNG to look for EXIF after its pixels, where there is seldom any.
+    is_early = image.format == "PNG" and b"eXIf" not in read_tail(path, _LONGEST_EXIF)
+    return (Image.Image.getexif(image) if is_early else image.getexif()).get(_ORIENTATION, 1)
+
+
+def _decode(image: Any, mode: str) -> np.ndarray:
+    image.load()
+    return np.asarray(image if image.mode == mode else image.convert(mode))
+
+
+def _read_still(path: Path, plugin: str, number: int, mode: str | None) -> Stream:
+    def load() -> np.ndarray:
+        with decoding(path, "an image"), _open(path, plugin) as image:
+            image.seek(number)
+            if mode:
+                return _decode(image, mode)
+            image.load()  # Pillow keeps only 8 bits of colour; but OpenCV accepts a truncated file
+            deep = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
+            return deep[..., [2, 1, 0, 3][: deep.shape[2]]]
+
+    yield 0.0, load
+
+
+def _open_animation(path: Path, plugin: str, image: Any) -> Source:
+    if plugin == "Gif":  # FFmpeg is faster, and knows a GIF that was cut between two frames
+        from segtrack.io.video import open_video
+
+        return open_video(path)[0]
+    first = int(image.info.get("default_image", False))  # a poster, which is not played
+    frame, mode = _describe(path, image)
+    assert mode is not None
+    image.seek(first)
+    image.load()
+    description = replace(
+        frame, axes="T" + frame.axes, shape=(image.n_frames - first, *frame.shape)
+    )
+    stream = partial(_read_animation, path.resolve(), plugin, first, mode)
+    return Source(path, description, stream=stream, rate=1000 / _milliseconds(image))
+
+
+def _milliseconds(image: Any) -> float:
+    return image.info.get("duration") or _DEFAULT_MILLISECONDS
+
+
+def _read_animation(path: Path, plugin: str, first: int, mode: str) -> Stream:
+    with _open(path, plugin) as image:
+        elapsed = 0.0
+        for index, number in enumerate(range(first, image.n_frames)):
+            with decoding(path, f"an animation at frame {index}"):
+                image.seek(number)
+                frame = _decode(image, mode)  # each frame is painted over the one before
+            yield elapsed / 1000, partial(np.asarray, frame)
+            elapsed += _milliseconds(image)

@@ -1,22 +1,28 @@
-"""Writing safely: every path is checked before any work, and no file is ever seen half written."""
+"""Output paths: all are checked before any work, and each belongs to one run at a time."""
 
 import contextlib
-import itertools
+import hashlib
 import os
-import secrets
-import shutil
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from segtrack.errors import DataError, UsageError
+from segtrack.io.drafts import CLAIM_SUFFIX, SIGNATURE, clear_dead_drafts, locked
 
 StrPath = str | os.PathLike[str]
 
+# Long enough for another run's clear-up to let go of a lock that it was only testing.
+_CLAIM_SECONDS = 0.1
+_SIGNED_BYTES = 2**15
+
 
 class Output(NamedTuple):
+    """A file; or, given the suffix of its frames, a folder with a file for each frame."""
+
     path: Path
-    is_folder: bool = False
+    frame_suffix: str = ""
 
 
 def expand(pattern: StrPath, stem: str) -> Path:
@@ -30,21 +36,46 @@ def require_suffix(path: StrPath, suffixes: Collection[str], what: str) -> None:
         )
 
 
-def check_outputs(inputs: Iterable[Path], outputs: Sequence[Output], overwrite: bool) -> None:
-    """Refuse to replace an input, to share a path, or to replace a file unasked."""
+def frame_file(folder: Path, index: int, suffix: str) -> Path:
+    """The file for one frame in a folder of frames."""
+    return folder / f"frame_{index:06d}{suffix}"
+
+
+def frame_files(folder: Path, suffix: str) -> list[Path]:
+    """The files in a folder that are named as `frame_file` would name them."""
+    name = re.compile(rf"frame_[0-9]{{6,}}{re.escape(suffix)}")
+    return [path for path in folder.iterdir() if name.fullmatch(path.name)]
+
+
+def own_frames(folder: Path, suffix: str) -> list[Path]:
+    """The frames that an earlier run wrote. Other people number their files in the same way."""
+
+    def is_signed(path: Path) -> bool:
+        with path.open("rb") as file:
+            return SIGNATURE.encode() in file.read(_SIGNED_BYTES)
+
+    return [path for path in frame_files(folder, suffix) if path.is_file() and is_signed(path)]
+
+
+def prepare_outputs(inputs: Iterable[Path], outputs: Sequence[Output], overwrite: bool) -> None:
+    """Refuse to replace an input, to share a path, or to replace a file unasked.
+
+    Then clear what killed runs have left in the outputs' folders.
+    """
     sources = {_identity(path): path for path in inputs if path.exists()}
     homes = {home: path for path in sources.values() for home in path.resolve().parents}
-    claimed: set[str] = set()
+    taken: set[str] = set()
     parents = {parent for path, _ in outputs for parent in path.resolve().parents}
-    for path, is_folder in outputs:
-        real = path.resolve()  # as `staged` sees it: missing/../name is name
+    for output in outputs:
+        path, is_folder = output.path, bool(output.frame_suffix)
+        real = path.resolve()  # as a draft sees it: missing/../name is name
         key = str(real).casefold()  # on macOS and Windows, two spellings are one file
-        if key in claimed or (not is_folder and real in parents):
+        if key in taken or (not is_folder and real in parents):
             raise UsageError(
                 f"{path}: two outputs would share this path: put {{stem}} in it, "
                 "or give inputs of the same name separate runs"
             )
-        claimed.add(key)
+        taken.add(key)
         if real.exists():
             if _identity(real) in sources or (is_folder and real in homes):
                 raise UsageError(f"{path}: an input is never replaced: choose another output path")
@@ -52,66 +83,43 @@ def check_outputs(inputs: Iterable[Path], outputs: Sequence[Output], overwrite: 
                 raise DataError(
                     f"{path}: not a {'folder' if is_folder else 'file'}: choose another path"
                 )
-            if not overwrite and (not is_folder or any(map(_is_numbered, real.iterdir()))):
-                raise DataError(f"{path}: already exists: pass --overwrite to replace it")
-        home = next(parent for parent in real.parents if parent.exists())
+        if not overwrite:
+            _require_free(output)
+        # A drive that is missing has no folder that exists.
+        home = next((parent for parent in real.parents if parent.exists()), Path(real.anchor))
         if not home.is_dir() or not os.access(home, os.W_OK | os.X_OK):
             raise DataError(f"{path}: cannot write in {home}: choose another folder")
+    for folder in {path.resolve().parent for path, _ in outputs}:
+        clear_dead_drafts(folder)
+
+
+@contextlib.contextmanager
+def claimed(outputs: Sequence[Output], overwrite: bool) -> Iterator[None]:
+    """Keep other runs from these paths until the block ends."""
+    with contextlib.ExitStack() as stack:
+        for output in outputs:
+            real = output.path.resolve()
+            real.parent.mkdir(parents=True, exist_ok=True)
+            token = hashlib.sha256(os.fsencode(real.name)).hexdigest()[:12]
+            try:
+                stack.enter_context(
+                    locked(real.with_name(f".{token}{CLAIM_SUFFIX}"), _CLAIM_SECONDS)
+                )
+            except TimeoutError:
+                raise DataError(
+                    f"{output.path}: another run is writing it: wait, or choose another path"
+                ) from None
+            if not overwrite:
+                _require_free(output)  # another run may have ended since the first check
+        yield
+
+
+def _require_free(output: Output) -> None:
+    real = output.path.resolve()
+    if real.exists() and (not output.frame_suffix or frame_files(real, output.frame_suffix)):
+        raise DataError(f"{output.path}: already exists: pass --overwrite to replace it")
 
 
 def _identity(path: Path) -> tuple[int, int]:
     status = path.stat()
     return status.st_dev, status.st_ino
-
-
-def numbered(folder: Path, index: int, suffix: str) -> Path:
-    """The file for one frame in a folder of frames."""
-    return folder / f"frame_{index:06d}{suffix}"
-
-
-def _is_numbered(path: Path) -> bool:
-    return path.stem.startswith("frame_") and path.stem[6:].isdigit() and len(path.stem) >= 12
-
-
-@contextlib.contextmanager
-def staged(
-    path: Path, worth_keeping: Callable[[], bool] = bool, *, is_folder: bool = False
-) -> Iterator[Path]:
-    """Yield a hidden path to write to, which takes the place of `path` if all goes well.
-
-    If not, it is removed; or, if it is `worth_keeping()`, renamed to `NAME.partial.SUFFIX`. A
-    failed write of its own is never worth keeping.
-    """
-    named, path = path, path.resolve()
-    draft = path.with_name(f".{secrets.token_hex(6)}.writing{'' if is_folder else path.suffix}")
-    (draft if is_folder else path.parent).mkdir(parents=True, exist_ok=True)
-    try:
-        yield draft
-        if is_folder and path.exists():
-            # Only our own numbered frames are replaced: whatever else is in there stays.
-            for old in filter(_is_numbered, list(path.iterdir())):
-                old.unlink()
-            for new in list(draft.iterdir()):
-                shutil.move(new, path / new.name)
-        else:
-            draft.replace(path)
-    except BaseException as error:
-        if isinstance(error, OSError) and draft.name in str(error.filename or draft.name):
-            raise DataError(
-                f"{named}: cannot write ({error.strerror or error}): "
-                "free space, or choose another path"
-            ) from error
-        if draft.exists() and worth_keeping():
-            draft.rename(_free_partial_name(path))
-        raise
-    finally:
-        if draft.is_dir():
-            shutil.rmtree(draft, ignore_errors=True)
-        with contextlib.suppress(OSError):
-            draft.unlink()
-
-
-def _free_partial_name(path: Path) -> Path:
-    marks = itertools.chain(["partial"], (f"{number}.partial" for number in itertools.count(2)))
-    names = (path.with_name(f"{path.stem}.{mark}{path.suffix}") for mark in marks)
-    return next(name for name in names if not name.exists())

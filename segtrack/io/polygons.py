@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 
 from segtrack.errors import DataError, import_extra
-from segtrack.io.image_writers import slabs
-from segtrack.io.picture import Place
+from segtrack.io.arrays import slabs
+from segtrack.io.description import Description
+from segtrack.io.places import Place
 
 POLYGON_SUFFIXES = (".gpkg", ".geojson", ".json")
+_BENDS = 16  # along the shorter side
 
 
 def require_polygon_tools() -> None:
@@ -20,55 +22,86 @@ def require_polygon_tools() -> None:
 
 
 def write_polygons(
-    path: Path, name: Path, labels: Any, table: dict[str, np.ndarray], place: Place | None
+    path: Path, name: Path, labels: Any, table: dict[str, np.ndarray], image: Description
 ) -> None:
-    """Write a feature per row of `table`. GeoJSON is in WGS 84; with no place, pixels serve."""
+    """Write a feature per row of `table`: on the map, or else in the image's own unit."""
     import pyogrio.raw
     import shapely
-    from rasterio import warp
 
     if labels.ndim != 2:
         raise DataError(f"{name}: polygons need a picture, not a volume: write labels instead")
-    is_json = path.suffix.lower() != ".gpkg"
-    crs = place and (place.crs or ("EPSG:4326" if place.rpcs else None))
-    if place and is_json and not crs:
-        raise DataError(f"{name}: the image has no CRS to convert to WGS 84: use .gpkg")
-
-    def locate(points: np.ndarray) -> np.ndarray:
-        if place is None:
-            return points
-        x, y = _to_map(place, *points.T)
-        return np.column_stack(warp.transform(crs, "EPSG:4326", x, y) if is_json else (x, y))
-
-    shapes = shapely.orient_polygons(shapely.transform(_trace(labels, table["label"]), locate))
+    is_json, place = path.suffix.lower() != ".gpkg", image.place
+    shapes, crs = _trace(labels, table["label"], bool(place) and is_json), place and place.map_crs
+    if place is None:
+        shapes = shapely.transform(shapes, lambda points: points * (image.steps or (1, 1))[::-1])
+    else:
+        shapes = shapely.transform(shapes, lambda points: place.to_map(*points.T).T)
+        shapes = _to_wgs84(name, shapes, place) if is_json else shapes
     written = io.BytesIO()  # GDAL does not report every failed write to a file
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*crs.*")
         pyogrio.raw.write(
             written,
-            shapely.to_wkb(shapes),
+            shapely.to_wkb(shapely.orient_polygons(shapes)),
             list(table.values()),
             list(table),
             layer="regions",
             driver="GeoJSON" if is_json else "GPKG",
             geometry_type="Polygon" if (shapely.get_type_id(shapes) == 3).all() else "Unknown",
-            crs=None if is_json or not crs else getattr(crs, "wkt", crs),
+            crs=None if is_json or not crs else crs.to_wkt(version="WKT2_2019"),
         )
     path.write_bytes(written.getbuffer())
 
 
-def _to_map(place: Place, columns: np.ndarray, rows: np.ndarray) -> tuple[Any, Any]:
-    from rasterio import transform
+def _to_wgs84(name: Path, shapes: np.ndarray, place: Place) -> np.ndarray:
+    """From the map to longitude and latitude, cut at the antimeridian as RFC 7946 asks."""
+    import rasterio
+    import shapely
+    from rasterio import warp
 
-    if not place.transform.is_identity or not (place.gcps or place.rpcs):
-        return place.transform * (columns, rows)
-    return transform.xy(place.gcps or place.rpcs, rows, columns, offset="ul")
+    def project(points: np.ndarray) -> np.ndarray:
+        return np.column_stack(warp.transform(place.map_crs, "EPSG:4326", *points.T))
+
+    try:
+        with rasterio.Env():  # or GDAL prints its errors itself
+            projected = shapely.transform(shapes, project)
+        west, _, east, _ = shapely.bounds(projected).T
+        if not np.isfinite([west, east]).all():
+            raise ValueError("some of it is off the globe")
+        if ((west < -180) | (east > 180) | (east - west > 180)).any():
+            return _cut_at_antimeridian(shapes, place)
+    except Exception as error:  # there is no CRS, or it is another planet's, or a view from space
+        raise DataError(
+            f"{name}: GeoJSON is in WGS 84, which this image's CRS does not convert to: use .gpkg"
+        ) from error
+    return projected
 
 
-def _trace(labels: Any, wanted: np.ndarray) -> np.ndarray:
+def _cut_at_antimeridian(shapes: np.ndarray, place: Place) -> np.ndarray:
+    """GDAL does this, and closes shapes over the poles, only as it writes GeoJSON."""
+    import pyogrio.raw
+    import shapely
+
+    written = io.BytesIO()
+    pyogrio.raw.write(
+        written,
+        shapely.to_wkb(shapes),
+        [],
+        [],
+        driver="GeoJSON",
+        geometry_type="Unknown",
+        crs=place.map_crs.to_wkt(version="WKT2_2019"),
+        layer_options={"RFC7946": "YES", "COORDINATE_PRECISION": 10},
+    )
+    cut = shapely.from_wkb(pyogrio.raw.read(written.getvalue())[2])
+    return shapely.buffer(shapely.make_valid(cut), 0)  # the cut can leave stray lines
+
+
+def _trace(labels: Any, wanted: np.ndarray, will_bend: bool) -> np.ndarray:
     """Return each label's outline in pixels, with a vertex wherever any outline has one.
 
-    Without those, a long edge and its neighbours' short ones would part when projected.
+    Without those, a long edge and its neighbours' short ones would part when projected. Edges that
+    `will_bend` get more, so that they follow the curve and never seem to span half the globe.
     """
     import rasterio
     import shapely
@@ -104,6 +137,8 @@ def _trace(labels: Any, wanted: np.ndarray) -> np.ndarray:
         points = np.rint(points)
         keys = points.astype(np.int64) @ stride
         kept = corners[np.searchsorted(corners, keys).clip(max=len(corners) - 1)] == keys
+        if will_bend:
+            kept |= points.sum(1) % max(1, min(labels.shape) // _BENDS) == 0
         rings = np.concatenate([[0], np.cumsum(kept)])[rings]
         shapes[part] = shapely.from_ragged_array(kind, points[kept], (rings, *outer))
     return shapes

@@ -1,124 +1,196 @@
-"""Georeferenced rasters, through rasterio: their place, and the pixels that they hide."""
+"""Rasters through GDAL: the pixels of its own formats, and the georeference of any."""
 
+import contextlib
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from segtrack import defaults
 from segtrack.errors import import_extra
-from segtrack.io.picture import Picture, Place, Tags, decoding, hide
+from segtrack.io import units
+from segtrack.io.arrays import Arranged, Key, look_up, shape_of
+from segtrack.io.colour import ColourModel, profiled
+from segtrack.io.description import ALPHA, RGB, Band, Description
+from segtrack.io.files import Handles, decoding
+from segtrack.io.places import Place
+from segtrack.io.source import Source
 
-# Formats that hold their own pixels. Others, such as VRT, can point at a network address.
-_DRIVERS = ["GTiff", "JP2OpenJPEG", "PNG", "JPEG"]
-_CACHE_BYTES = 64 * 2**20  # GDAL's default is a twentieth of the machine's memory
-# Pixel scale, tie points, transformation, geo keys and their parameters, nodata, RPCs.
-_PLACE_TAGS = (33550, 33922, 34264, 34735, 34736, 34737, 42113, 50844)
+_SETTINGS = {
+    "GDAL_CACHEMAX": 64 * 2**20,  # the default is a twentieth of the machine's memory
+    # A side file can be a virtual raster too. None may reach the network, or run code.
+    "CPL_VSIL_CURL_ALLOWED_FILENAME": "none",
+    "GDAL_HTTP_PROXY": "none://",
+    "GDAL_HTTPS_PROXY": "none://",
+    "GDAL_VRT_ENABLE_PYTHON": "NO",
+}
+_INKS = ["cyan", "magenta", "yellow", "black"]
 
 
-def has_sidecar(path: Path) -> bool:
-    """Whether a world file or a GDAL side file lies beside an image."""
-    suffix = path.suffix
-    if suffix.lower() not in (".tif", ".tiff", ".png", ".jpg", ".jpeg"):
-        return False
-    worlds = (f".{suffix[1]}{suffix[-1]}w", f"{suffix}w", ".wld")
-    ends = (*worlds, *map(str.upper, worlds), f"{suffix}.aux.xml", f"{suffix}.msk")
-    return any(path.with_name(path.stem + end).exists() for end in ends)
+@contextlib.contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    rasterio = import_extra("rasterio", "geo", f"{path}: reading it through GDAL")
+    with decoding(path, "a raster"), rasterio.Env(**_SETTINGS):
+        yield
 
 
-@contextmanager
-def _open(path: Path) -> Iterator[Any]:
-    rasterio = import_extra("rasterio", "geo", f"{path}: a georeferenced image")
-    with (
-        decoding(path, "a raster"),
-        warnings.catch_warnings(),
-        rasterio.Env(GDAL_CACHEMAX=_CACHE_BYTES),
-    ):
+def _open(name: str, driver: str) -> Any:
+    import rasterio
+
+    with warnings.catch_warnings():
         warnings.simplefilter("ignore", rasterio.errors.NotGeoreferencedWarning)
-        with rasterio.io.DatasetReader(str(path.resolve()), driver=_DRIVERS) as dataset:
-            yield dataset
+        return rasterio.io.DatasetReader(name, driver=[driver])
 
 
-@dataclass(frozen=True)
-class RasterWindows:
-    """A raster that is read a window at a time, by whichever process holds this."""
+def _spans(window: Key, shape: tuple[int, ...]) -> tuple[tuple[int, int], ...]:
+    return tuple(part.indices(size)[:2] for part, size in zip(window, shape, strict=True))
+
+
+@dataclass(frozen=True, eq=False)
+class _Bands:
+    """A raster as an array. `table` has GDAL's band number for each place on the leading axes."""
 
     path: Path
-    bands: tuple[int, ...]  # from 1
+    handles: Handles
+    table: np.ndarray
     shape: tuple[int, ...]
     dtype: np.dtype
 
-    def __getitem__(self, window: tuple[slice, ...]) -> np.ndarray:
-        spans = tuple(
-            part.indices(size)[:2] for part, size in zip(window, self.shape[:2], strict=False)
-        )
-        with _open(self.path) as dataset:
-            data = np.moveaxis(dataset.read(self.bands, window=spans), 0, -1)
-            return hide(np.ascontiguousarray(data), dataset.dataset_mask(window=spans) == 0)
+    def __getitem__(self, key: Key) -> np.ndarray:
+        numbers, window = look_up(self.table, key).ravel().tolist(), key[-2:]
+        with _reading(self.path), self.handles.borrow() as dataset:
+            data = dataset.read(numbers, window=_spans(window, dataset.shape))
+        return data.reshape(shape_of(key, self.shape))
 
 
-def read_raster(path: Path, bands: Sequence[int] | None, lazy: bool) -> Picture:
-    from segtrack.io.images import check_bands
+@dataclass(frozen=True)
+class _Mask:
+    """A mask band, inside the file or beside it."""
 
-    with _open(path) as dataset:
-        roles = [role.name for role in dataset.colorinterp]
-        if bands is None:
-            bands = [index for index, role in enumerate(roles, 1) if role != "alpha"]
-        check_bands(path, bands, dataset.count)
-        is_rgb = [roles[band - 1] for band in bands] == ["red", "green", "blue"]
-        gcps, gcp_crs = dataset.gcps
-        place = Place(dataset.crs or gcp_crs, dataset.transform, gcps or None, dataset.rpcs)
-        is_placed = place.crs or place.gcps or place.rpcs or not place.transform.is_identity
-        shape = (*dataset.shape, len(bands))
-        windows = RasterWindows(path.resolve(), tuple(bands), shape, np.dtype(dataset.dtypes[0]))
-    tags = Tags("rgb" if is_rgb else "bands", -1, None, place if is_placed else None)
-    if lazy or defaults.needs_tiles(shape[0] * shape[1], shape[2]):
-        return Picture(windows, tags)
-    return Picture(windows[slice(None), slice(None)], tags)
+    path: Path
+    handles: Handles
+
+    def __getitem__(self, window: Key) -> np.ndarray:
+        with _reading(self.path), self.handles.borrow() as dataset:
+            return dataset.read_masks(1, window=_spans(window, dataset.shape)) == 0
 
 
-def move_place(place: Place, left: float, top: float, scale_x: float, scale_y: float) -> Place:
-    """The place of a crop that starts at (left, top) and was then enlarged by the scales."""
-    from rasterio import Affine
-    from rasterio.control import GroundControlPoint
+def open_raster(path: Path, driver: str) -> list[Source]:
+    """Each variable of a NetCDF or Zarr file is a series."""
+    handles = Handles(partial(_open, str(path.resolve()), driver))
+    with _reading(path):
+        with handles.borrow() as dataset:
+            if dataset.count:
+                return [_as_source(path, handles, dataset)]
+            listed = dataset.tags(ns="SUBDATASETS")
+        names = [name for key, name in listed.items() if key.endswith("_NAME")]
+        sources = []
+        for name in names:
+            if name.endswith(("_bnds", "_bounds")):  # the edges of a coordinate's cells
+                continue
+            own = Handles(partial(_open, name, driver))
+            with contextlib.closing(own), own.borrow() as dataset:
+                sources.append(_as_source(path, own, dataset))
+        if not sources:
+            raise ValueError("no raster inside")
+        return sources
 
-    move = Affine.translation(left, top) * Affine.scale(1 / scale_x, 1 / scale_y)
-    if move.is_identity:
-        return place
-    gcps = [
-        GroundControlPoint(*(~move * (point.col, point.row))[::-1], point.x, point.y, point.z)
-        for point in place.gcps or ()
-    ]
-    rpcs = place.rpcs and type(place.rpcs)(
-        **place.rpcs.to_dict()
-        | {
-            "samp_off": (place.rpcs.samp_off + 0.5 - left) * scale_x - 0.5,
-            "line_off": (place.rpcs.line_off + 0.5 - top) * scale_y - 0.5,
-            "samp_scale": place.rpcs.samp_scale * scale_x,
-            "line_scale": place.rpcs.line_scale * scale_y,
-        }
+
+def _as_source(path: Path, handles: Handles, dataset: Any) -> Source:
+    times = _read_times(dataset)
+    axes, leading = ("CYX", [-1]) if times is None else ("TCYX", [len(times), -1])
+    table = np.arange(1, dataset.count + 1).reshape(leading)
+    shape, dtype = (*table.shape, *dataset.shape), np.dtype(dataset.dtypes[0])
+    array = Arranged(_Bands(path, handles, table, shape, dtype), axes)
+    description = Description(
+        array.axes,
+        array.shape,
+        _read_bands(dataset)[: table.shape[-1]],
+        times=times,
+        place=_read_place(dataset),
+        colours=_colour_model(dataset, dtype),
+        mask=_read_mask(path, handles, dataset),
     )
-    transform = place.transform if place.transform.is_identity else place.transform * move
-    return replace(place, transform=transform, gcps=gcps or None, rpcs=rpcs)
+    return Source(path, description, array, handles=handles)
 
 
-def place_tags(place: Place, nodata: float | None) -> list[tuple[Any, ...]]:
-    """The TIFF tags that give a file this place, as GDAL spells them."""
-    import io
+def add_georeference(sources: list[Source], driver: str) -> list[Source]:
+    """Add what GDAL finds in a file's tags and side files to what its own reader found."""
+    path = sources[0].path
+    handles = Handles(partial(_open, str(path.resolve()), driver))
+    with _reading(path), contextlib.closing(handles), handles.borrow() as dataset:
+        place, mask = _read_place(dataset), _read_mask(path, handles, dataset)
+        known, size = _read_bands(dataset), dataset.shape
 
-    import rasterio
-    import tifffile
+    def add(own: Description) -> Description:
+        if (own.sizes.get("Y"), own.sizes.get("X")) != size:
+            return own
+        if len(known) == len(own.bands):
+            own = replace(own, bands=tuple(map(_add_to_band, own.bands, known)))
+        if place and "Z" not in own.axes:
+            own = replace(own, spacing={}, unit=units.PIXELS)
+        return replace(own, place=place, mask=mask)
 
-    where = {"gcps": place.gcps} if place.gcps else {"transform": place.transform}
-    shape = {"width": 1, "height": 1, "count": 1, "dtype": "float64"}
-    with rasterio.MemoryFile() as memory, warnings.catch_warnings():
-        warnings.simplefilter("ignore", rasterio.errors.NotGeoreferencedWarning)
-        memory.open(
-            driver="GTiff", crs=place.crs, rpcs=place.rpcs, nodata=nodata, **shape, **where
-        ).close()
-        with tifffile.TiffFile(io.BytesIO(memory.read())) as file:
-            return [tag.astuple() for tag in file.pages.first.tags if tag.code in _PLACE_TAGS]
+    return [replace(source, description=add(source.description)) for source in sources]
+
+
+def _add_to_band(own: Band, known: Band) -> Band:
+    is_calibrated = (known.scale, known.offset) != (1, 0)
+    return (known if is_calibrated else own)._replace(
+        name=known.name or own.name,
+        role=own.role or known.role,
+        unit=known.unit,
+        nodata=own.nodata if known.nodata is None else known.nodata,
+    )
+
+
+def _read_place(dataset: Any) -> Place | None:
+    gcps, gcp_crs = dataset.gcps
+    place = Place(dataset.crs or gcp_crs, dataset.transform, gcps or None, dataset.rpcs)
+    return place if place.crs or gcps or place.rpcs or not place.transform.is_identity else None
+
+
+def _read_bands(dataset: Any) -> tuple[Band, ...]:
+    bands = []
+    for index, flags in enumerate(dataset.mask_flag_enums):
+        role = dataset.colorinterp[index].name
+        # A colour that stands for transparency hides a pixel only where all its bands match.
+        is_colour_key = {flag.name for flag in flags} == {"per_dataset", "nodata"}
+        band = Band(
+            name=dataset.descriptions[index] or "",
+            role=role if role in (*RGB, ALPHA) else "",
+            unit=dataset.units[index] or "",
+            scale=dataset.scales[index] or 1.0,
+            offset=dataset.offsets[index],
+            nodata=None if is_colour_key else dataset.nodatavals[index],
+        )
+        bands.append(band)
+    return tuple(bands)
+
+
+def _read_mask(path: Path, handles: Handles, dataset: Any) -> _Mask | None:
+    flags = {flag.name for flag in dataset.mask_flag_enums[0]}
+    return _Mask(path, handles) if "per_dataset" in flags and "alpha" not in flags else None
+
+
+def _colour_model(dataset: Any, dtype: np.dtype) -> ColourModel | None:
+    roles = [role.name for role in dataset.colorinterp]
+    if roles[0] == "palette" and dtype.kind == "u":
+        with contextlib.suppress(ValueError):  # the table itself is missing
+            entries = dataset.colormap(1)
+            return ColourModel("palette", np.array([entries[n] for n in sorted(entries)], np.uint8))
+    return profiled("cmyk", None, dtype) if roles[:4] == _INKS else None
+
+
+def _read_times(dataset: Any) -> np.ndarray | None:
+    """NetCDF's outermost axis is time if it counts, say, "hours since" some moment."""
+    tags = dataset.tags()
+    axis = tags.get("NETCDF_DIM_EXTRA", "").strip("{}").split(",")[0]
+    unit, since, _ = tags.get(f"{axis}#units", "").partition(" since ")
+    values = np.array(tags.get(f"NETCDF_DIM_{axis}_VALUES", "0").strip("{}").split(","), float)
+    if not since or len(values) < 2 or not (ratio := units.factor(unit, units.SECONDS)):
+        return None
+    return (values - values[0]) * ratio

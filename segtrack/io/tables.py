@@ -13,18 +13,18 @@ from typing import Any
 import numpy as np
 
 from segtrack.errors import DataError
-from segtrack.io.text import as_text_cell, read_text
+from segtrack.io import numbers
+from segtrack.io.text import as_text_cell, read_text, tidy_name
 
 TABLE_SUFFIXES = (".csv", ".tsv")
 _DELIMITERS = "\t;,|"
 _SNIFFED_ROWS = 200
-_DECIMAL_COMMA = re.compile(r"^(\s*[+-]?\d+),(\d+(?:[eE][+-]?\d+)?\s*)$")
-_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_ONLY_PLAIN = re.compile(r"[-+.0-9eE]*")
 
 
 @dataclass(frozen=True)
 class Table:
-    """Cells as text. Names match whatever their case and surrounding space."""
+    """Cells as text. Names match whatever their case and their spaces."""
 
     path: Path
     names: list[str]
@@ -33,10 +33,10 @@ class Table:
     delimiter: str
 
     def has(self, name: str) -> bool:
-        return name.strip().casefold() in map(str.casefold, self.names)
+        return tidy_name(name).casefold() in map(str.casefold, self.names)
 
-    def text(self, name: str) -> list[str]:
-        name = name.strip()
+    def find(self, name: str) -> int:
+        name = tidy_name(name)
         places = [i for i, own in enumerate(self.names) if own == name]
         places = places or [
             i for i, own in enumerate(self.names) if own.casefold() == name.casefold()
@@ -44,52 +44,46 @@ class Table:
         if len(places) != 1:
             cause = "more than one column is" if places else "no column is"
             raise DataError(f"{self.path}: {cause} called {name!r}: it has {', '.join(self.names)}")
-        return [row[places[0]].strip() for row in self.rows]
+        return places[0]
+
+    def text(self, name: str) -> list[str]:
+        place = self.find(name)
+        return [row[place].strip() for row in self.rows]
 
     def numbers(self, names: Sequence[str]) -> np.ndarray:
         """Return (rows, names) finite floats, or name the first cell that is not one."""
-        columns = [self.text(name) for name in names]
-        has_commas = self._uses_decimal_commas(names, columns)
+        mark = self.decimal_mark(names)
         values = np.empty((len(self.rows), len(names)))
-        for index, (name, cells) in enumerate(zip(names, columns, strict=True)):
-            plain = [cell.replace(",", ".") for cell in cells] if has_commas else cells
-            values[:, index] = [_number(cell) for cell in plain]
+        for index, name in enumerate(names):
+            cells = self.text(name)
+            values[:, index] = list(map(numbers.to_float, self.plain(name, mark)))
             for bad in np.flatnonzero(~np.isfinite(values[:, index]))[:1]:
-                cause = (
-                    f"{cells[bad]!r} is not a plain number" if cells[bad] else "the cell is empty"
-                )
+                cause = f"{cells[bad]!r} is not a number" if cells[bad] else "the cell is empty"
                 raise DataError(f"{self._place(bad, name)}: {cause}: fix it, or remove the row")
         return values
 
+    def plain(self, name: str, mark: str) -> list[str]:
+        """A column, with its numbers spelled plainly."""
+        cells = self.text(name)
+        if mark == "." and _ONLY_PLAIN.fullmatch("".join(cells)):
+            return cells
+        return [numbers.plain(cell, mark) for cell in cells]
+
+    def decimal_mark(self, names: Sequence[str]) -> str:
+        cells = [cell for name in names for cell in self.text(name)]
+        if self.delimiter != ";" and "," not in "".join(cells):
+            return "."
+        try:
+            return numbers.find_decimal_mark(cells, "," if self.delimiter == ";" else ".")
+        except numbers.AmbiguousError as error:
+            column, row = divmod(cells.index(error.args[0]), len(self.rows))
+            raise DataError(
+                f"{self._place(row, names[column])}: {error.args[0]!r} is ambiguous: save the "
+                "numbers with one decimal mark and no thousands separator"
+            ) from None
+
     def _place(self, row: int, name: str) -> str:
         return f"{self.path}: row {self.row_numbers[row]}, column {name}"
-
-    def _uses_decimal_commas(self, names: Sequence[str], columns: list[list[str]]) -> bool:
-        """1,234 and 1.234 can each be a thousand or about one; other cells must settle which."""
-        marked: dict[str, list[tuple[int, str, str]]] = {",": [], ".": []}
-        for name, cells in zip(names, columns, strict=True):
-            if self.delimiter == ";" or any("," in cell for cell in cells):
-                for mark, found in marked.items():
-                    found += [(row, name, cell) for row, cell in enumerate(cells) if mark in cell]
-        unsettled = [
-            found for found in marked.values() if all(_GROUPED.fullmatch(c) for *_, c in found)
-        ]
-        suspect = marked[","] if self.delimiter != ";" else marked["."]
-        mixed = marked[","] and any("." in cell for cells in columns for cell in cells)
-        if mixed or (suspect and suspect in unsettled):
-            row, name, cell = (suspect or marked[","])[0]
-            raise DataError(
-                f"{self._place(row, name)}: {cell!r} is ambiguous: save the numbers with one "
-                "decimal mark and no thousands separator"
-            )
-        return bool(marked[","])
-
-
-def _number(cell: str) -> float:
-    try:
-        return float(cell.replace("−", "-")) if "_" not in cell else np.nan
-    except ValueError:
-        return np.nan
 
 
 def _split(text: str, delimiter: str) -> Any:
@@ -136,13 +130,13 @@ def read_table(path: Path) -> Table:
     for index, ((above, _), (number, row)) in enumerate(
         itertools.pairwise(numbered[:_SNIFFED_ROWS])
     ):
-        is_words = not any(np.isfinite(_number(cell.replace(",", "."))) for cell in row)
+        is_words = not any(map(numbers.is_number, row))
         if index == start and number > above + 1 and is_words:
             start += 1
     if len(numbered) < start + 2:
         raise DataError(f"{path}: there are no rows under a header: check the file")
     header, body = numbered[start][1], numbered[start + 1 :]
-    if all(np.isfinite(_number(cell.replace(",", "."))) for cell in header if cell.strip()):
+    if all(numbers.is_number(cell) for cell in header if cell.strip()):
         raise DataError(
             f"{path}: row {numbered[start][0]} holds numbers: add a header that names the columns"
         )
@@ -158,7 +152,7 @@ def read_table(path: Path) -> Table:
     ]
     if len(used) < len(header) or any(len(row) != len(header) for _, row in body):
         body = [(number, [row[i] if i < len(row) else "" for i in used]) for number, row in body]
-    names = [header[i].strip() for i in used]
+    names = [tidy_name(header[i]) for i in used]
     return Table(path, names, [row for _, row in body], [number for number, _ in body], delimiter)
 
 
@@ -186,7 +180,7 @@ class TableWriter:
 
 def _cell(value: Any) -> Any:
     if isinstance(value, float):
-        return f"{value:.10g}" if value == value else ""
+        return numbers.spell(value)
     return as_text_cell(value) if isinstance(value, str) else value
 
 
@@ -202,12 +196,14 @@ def write_extended(
     for name in columns:
         spellings = itertools.chain([name], (f"{name}_{number}" for number in itertools.count(2)))
         names.append(next(spelling for spelling in spellings if not table.has(spelling)))
-    added = zip(*(column.tolist() for column in columns.values()), strict=True)
-    rows: Iterable[list[str]] = table.rows
+    added = [column.tolist() for column in columns.values()]
     # The new columns have decimal points, so the old ones must too.
-    if table.delimiter == ";" or any("," in cell for name in used for cell in table.text(name)):
-        rows = ([_DECIMAL_COMMA.sub(r"\1.\2", cell) for cell in row] for row in rows)
+    mark, measured = table.decimal_mark(used), {table.find(name): name for name in used}
+    old = [
+        table.plain(measured[index], mark)
+        if index in measured
+        else [numbers.plain(cell, mark) if mark == "," and "," in cell else cell for cell in cells]
+        for index, cells in enumerate(zip(*table.rows, strict=True))
+    ]
     with open_text(path) as file:
-        TableWriter(file, path.suffix).write(
-            names, ([*row, *more] for row, more in zip(rows, added, strict=True))
-        )
+        TableWriter(file, path.suffix).write(names, zip(*old, *added, strict=True))

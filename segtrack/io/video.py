@@ -1,22 +1,22 @@
-"""Video through PyAV: frames as a player shows them, with their true times, and H.264 out."""
+"""Reading video through PyAV: every frame with its true time, or an error that names the frame."""
 
 import heapq
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass
-from fractions import Fraction
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import cv2  # before av: the other order hangs a GUI build's imshow
+import cv2  # noqa: F401  # before av: the other order hangs a GUI build's imshow
 
 # isort: split
 import av
-import numpy as np
 
 from segtrack import defaults
 from segtrack.errors import DataError
-from segtrack.io.picture import decoding, require_file
+from segtrack.io.files import decoding, read_tail, unreadable
+from segtrack.io.source import Source, Stream
+from segtrack.io.video_display import Display
 
 # Some files hold their frames in order but their timestamps shuffled, by at most this many.
 _SHUFFLE = 8
@@ -24,18 +24,15 @@ _RAGGED_END = 3  # frames
 _FALLBACK_RATE = 25
 # These name other files or addresses, or show any text file as a picture.
 _NOT_VIDEO = frozenset(["hls", "dash", "concat", "sdp", "tty", "bin", "imf"])
-_TICKS = 90_000
+# The sizes of the packets in which recorders write MPEG streams.
+_PACKET_BYTES = {"mpeg": (2048,), "mpegts": (188, 192)}
 
 
-@dataclass(frozen=True)
-class Header:
-    rate: float
-    count: int | None  # only a hint: healthy files miscount
-    is_still: bool
+class _DamageError(Exception):
+    pass
 
 
 def _open(path: Path) -> Any:
-    require_file(path)
     with decoding(path, "a video or an image"):
         options = {"protocol_whitelist": "file"}
         container = av.open(f"file:{path.resolve()}", options=options, metadata_errors="replace")
@@ -51,119 +48,111 @@ def _open(path: Path) -> Any:
     return container
 
 
-def read_header(path: Path) -> Header:
+def _rate(stream: Any) -> float:
+    return float(stream.average_rate or stream.guessed_rate or _FALLBACK_RATE)
+
+
+def open_video(path: Path) -> list[Source]:
+    notes: list[str] = []
     with _open(path) as container:
-        stream = container.streams.best("video")
-        rate = float(stream.average_rate or stream.guessed_rate or _FALLBACK_RATE)
-        count = stream.frames or round((container.duration or 0) / av.time_base * rate) or None
-        name = container.format.name
-        return Header(rate, count, name.endswith("_pipe") or (name == "gif" and count == 1))
+        stream, name = container.streams.best("video"), container.format.name
+        try:
+            first = next(_decode(container, stream, []), None)
+        except (av.FFmpegError, _DamageError) as error:
+            raise _broken(path, "before its first frame", error) from error
+        if first is None:
+            raise DataError(f"{path}: no frame of this video decodes: copy or export it again")
+        # FFmpeg would cut a still's depth to 8 bits, and lose all that it says of itself.
+        if (name.endswith("_pipe") or name == "image2") and stream.codec.name != "mjpeg":
+            raise unreadable(path, stream.codec.long_name, "ImageMagick")
+        rate = _rate(stream)
+        # Only a hint: healthy files miscount.
+        count = stream.frames or round((container.duration or 0) / av.time_base * rate)
+        description = Display(path, stream, first).describe(count)
+    frames = partial(_read_frames, path, notes)
+    return [Source(path, description, stream=frames, rate=rate, notes=notes)]
 
 
-class Undecoded:
-    """A frame that is converted to RGB only if it is wanted."""
-
-    def __init__(self, frame: Any, display: "_Display") -> None:
-        self._frame, self._display = frame, display
-
-    def __call__(self) -> np.ndarray:
-        return self._display.show(self._frame)
+def _broken(path: Path, where: str, error: Exception) -> DataError:
+    cause = getattr(error, "strerror", error)
+    return DataError(f"{path}: the video breaks {where} ({cause}): copy it again")
 
 
-class _Display:
-    """The shape in which a player shows a stream: square pixels, turned and mirrored upright."""
-
-    def __init__(self, stream: Any, first: Any) -> None:
-        aspect = stream.sample_aspect_ratio or stream.codec_context.sample_aspect_ratio or 1
-        self._size = {"width": max(1, round(first.width * aspect)), "height": first.height}
-        is_deep_grey = first.format.name.startswith("gray") and first.format.components[0].bits > 8
-        self._format = "gray16le" if is_deep_grey else "rgb24"
-        self._reformatter = av.video.reformatter.VideoReformatter()
-        matrix = first.side_data.get("DISPLAYMATRIX")
-        a, b, _, c, d = (1, 0, 0, 0, 1) if matrix is None else np.frombuffer(matrix, np.int32)[:5]
-        self._transposed = abs(b) > abs(a)
-        mirrors = (c < 0, b < 0) if self._transposed else (a < 0, d < 0)
-        self._flip = {(True, True): -1, (True, False): 1, (False, True): 0}.get(mirrors)
-
-    def show(self, frame: Any) -> np.ndarray:
-        image = self._reformatter.reformat(frame, format=self._format, **self._size).to_ndarray()
-        image = cv2.transpose(image) if self._transposed else image
-        return image if self._flip is None else cv2.flip(image, self._flip)
-
-
-def read_video(path: Path) -> Iterator[tuple[float, Undecoded]]:
+def _read_frames(path: Path, notes: list[str]) -> Stream:
     """Yield each frame with its time from the first. Damage raises after the frames before it."""
     with _open(path) as container:
         stream = container.streams.best("video")
         stream.thread_type = "AUTO"
-        period = 1 / float(stream.average_rate or stream.guessed_rate or _FALLBACK_RATE)
+        period = 1 / _rate(stream)
         display, count, time, origin = None, 0, 0.0, 0.0
         try:
-            for stamp, frame in _sort_stamps(_decode(container, stream)):
-                display = display or _Display(stream, frame)
+            for stamp, frame in _sort_stamps(_decode(container, stream, notes)):
+                display = display or Display(path, stream, frame)
                 if count and stamp - origin > time:
                     time = stamp - origin
                 else:  # the first frame, or one whose stamp is missing, repeated or restarted
                     time += period * bool(count)
                     origin = stamp - time
-                yield time, Undecoded(frame, display)
+                yield time, partial(display.show, frame, count)
                 count += 1
         except (av.FFmpegError, _DamageError) as error:
-            cause = getattr(error, "strerror", error)
-            where = f"at frame {count} ({time:.2f} s)" if count else "before its first frame"
-            raise DataError(f"{path}: the video breaks {where} ({cause}): copy it again") from error
-        if not count:
-            raise DataError(f"{path}: no frame of this video decodes: copy or export it again")
+            raise _broken(path, f"at frame {count} ({time:.2f} s)", error) from error
 
 
-class _DamageError(Exception):
-    pass
+def _decode(container: Any, stream: Any, notes: list[str]) -> Iterator[Any]:
+    """Yield frames until one is damaged.
+
+    A recorder that is switched off stops within a frame, but on a whole packet. All that it
+    recorded is there, so its damaged last frames are only noted.
+    """
+    size = container.size
+    is_whole = any(size % packet == 0 for packet in _PACKET_BYTES.get(container.format.name, ()))
+    damaged = None
+    for index, frame in enumerate(_decode_packets(container, stream)):
+        # Recordings often begin in the middle of a group of pictures.
+        if frame.is_corrupt and index and damaged is None:
+            damaged = index
+        if damaged is not None and (not is_whole or index >= damaged + _RAGGED_END):
+            raise _DamageError("its data is damaged or cut short")
+        yield frame
+    if damaged is not None:
+        notes[:] = [f"the recording stops within frame {damaged}, which is damaged"]
 
 
-def _decode(container: Any, stream: Any) -> Iterator[Any]:
-    """Yield frames, and raise where the file is damaged or ends before its header says."""
-    reached, packets, since_damage, started, problem = 0.0, 0, 0, False, None
+def _decode_packets(container: Any, stream: Any) -> Iterator[Any]:
+    """Yield frames, and raise where the file ends before it should."""
+    reached, packets, started, held = 0.0, 0, False, []
     for packet in container.demux():
         if packet.pts is not None:  # of any stream: sound may outlast the picture
             reached = max(reached, float((packet.pts + (packet.duration or 0)) * packet.time_base))
         if packet.stream is not stream or not packet.size:
             continue
-        if packet.is_corrupt:
-            problem = "it is cut short"
-            break
-        packets += 1
-        try:
-            frames = packet.decode()
-        except av.InvalidDataError:
-            if started:
-                raise
-            continue  # recordings often begin in the middle of a group of pictures
-        for frame in frames:
-            # Recorders often stop within a frame, so damage counts only if the video goes on.
-            since_damage += bool(since_damage or (frame.is_corrupt and started))
-            if since_damage > _RAGGED_END:
-                raise _DamageError("its data is damaged")
-            started = True
-            yield frame
+        # The packet at each join of joined recordings is flagged too, so only a last one is cut.
+        held.append(packet)
+        while held and not packet.is_corrupt:
+            packets += 1
+            try:
+                frames = held.pop(0).decode()
+            except av.InvalidDataError:
+                if started:
+                    raise
+                continue
+            started = started or bool(frames)
+            yield from frames
     yield from stream.codec_context.decode(None)
     promised = (container.duration or 0) / av.time_base
     if "avi" in container.format.name:  # its duration is guessed again from what is left
         promised = float(stream.frames * stream.time_base)
     slack = 0.05 + 3 / float(stream.average_rate or _FALLBACK_RATE)
     if reached and packets != stream.frames and reached < promised - slack:
-        problem = f"it falls short of the {promised:.2f} s in its header"
-    if container.format.name == "gif" and not _ends_with(
-        container.name.removeprefix("file:"), b";"
-    ):
-        problem = "it is cut short"
-    if problem:
-        raise _DamageError(problem)
+        raise _DamageError(f"it falls short of the {promised:.2f} s in its header")
+    if held or (container.format.name == "gif" and not _has_gif_trailer(container)):
+        raise _DamageError("it is cut short")
 
 
-def _ends_with(path: str, trailer: bytes) -> bool:
-    with Path(path).open("rb") as file:
-        file.seek(max(0, Path(path).stat().st_size - 512))
-        return file.read().rstrip(b"\0\r\n ").endswith(trailer)
+def _has_gif_trailer(container: Any) -> bool:
+    tail = read_tail(Path(container.name.removeprefix("file:")), 512)
+    return tail.rstrip(b"\0\r\n ").endswith(b";")
 
 
 def _sort_stamps(frames: Iterator[Any]) -> Iterator[tuple[float, Any]]:
@@ -186,47 +175,3 @@ def _sort_stamps(frames: Iterator[Any]) -> Iterator[tuple[float, Any]]:
     yield from zip(sorted(stamps), waiting, strict=True)
     if failure:
         raise failure
-
-
-class VideoWriter:
-    """H.264 4:2:0 with its index in front, which every browser plays."""
-
-    def __init__(self, path: Path, rate: float) -> None:
-        options = {"movflags": "+faststart"} if path.suffix.lower() != ".mkv" else {}
-        self._container = av.open(f"file:{path}", "w", options=options)
-        rate_hint = Fraction(min(max(rate, 1), 1000)).limit_denominator(1001)
-        self._stream = self._container.add_stream(
-            "libx264", rate_hint, {"preset": "superfast", "crf": "21"}
-        )
-        self._stream.pix_fmt = "yuv420p"
-        self._stream.time_base = self._stream.codec_context.time_base = Fraction(1, _TICKS)
-        self._stream.codec_context.colorspace = (
-            6  # BT.601, as converted below; players guess if untagged
-        )
-        self._stream.codec_context.max_b_frames = 0  # they make uneven times end early
-        self._stream.thread_type = "AUTO"
-        self._period = round(_TICKS / rate_hint)
-        self._last = -1
-
-    def write(self, picture: np.ndarray, time: float) -> None:
-        """Add an 8-bit RGB picture. An odd side gains a pixel, since 4:2:0 needs even ones."""
-        height, width = picture.shape[:2]
-        if height % 2 or width % 2:
-            picture = cv2.copyMakeBorder(picture, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
-        if self._last < 0:
-            self._stream.height, self._stream.width = picture.shape[:2]
-        planes = cv2.cvtColor(picture, cv2.COLOR_RGB2YUV_I420)
-        frame = av.VideoFrame.from_ndarray(planes, format="yuv420p")
-        frame.pts = self._last = max(round(time * _TICKS), self._last + 1)
-        frame.time_base = Fraction(1, _TICKS)
-        self._mux(frame)
-
-    def close(self) -> None:
-        with self._container:
-            if self._last >= 0:
-                self._mux(None)
-
-    def _mux(self, frame: Any) -> None:
-        for packet in self._stream.encode(frame):
-            packet.duration = self._period
-            self._container.mux(packet)

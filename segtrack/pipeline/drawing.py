@@ -1,12 +1,12 @@
 """The stage that draws what has been found."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from segtrack import defaults
 from segtrack.drawing.regions import display_range, to_rgb
 from segtrack.drawing.targets import TargetPainter, draw_outline
+from segtrack.io.description import Description
+from segtrack.io.image_writers import flatten
 from segtrack.pipeline.frame import Frame
 from segtrack.pipeline.regions import in_memory
 from segtrack.pipeline.stage import BuiltIn, Frames
@@ -21,7 +21,8 @@ class Painter:
         self._targets = TargetPainter()
         self._limits: tuple[float, float] | None = None
 
-    def plain(self, image: np.ndarray) -> np.ndarray:
+    def plain(self, image: np.ndarray, description: Description) -> np.ndarray:
+        image = flatten(image, description.with_bands_known())
         self._limits = self._limits or display_range(image)
         return to_rgb(np.asarray(image), self._limits)
 
@@ -30,7 +31,7 @@ class Painter:
         if frame.segmentation is not None and not frame.targets and frame.detections is None:
             is_photo = isinstance(frame.image, np.ndarray) and frame.segmentation.layout.bands <= 4
             return frame.segmentation.overlay(None if is_photo else defaults.PREVIEW_SIDE)
-        picture, at = self.plain(in_memory(frame.image)), frame.geometry
+        picture, at = self.plain(in_memory(frame.image), frame.description), frame.geometry
         self._targets.begin([target.id for target in frame.targets])
         for target in frame.targets:
             if outline := target.outline:
@@ -51,5 +52,5 @@ class Draw(BuiltIn, frozen=True):
     def __call__(self, frames: Frames) -> Frames:
         painter = Painter()
         for frame in frames:
-            tags = replace(frame.tags, color="rgb", channel_axis=-1)
-            yield frame.replace(image=painter.overlay(frame), tags=tags)
+            picture = painter.overlay(frame)
+            yield frame.replace(image=picture, description=frame.description.drawn(picture.shape))

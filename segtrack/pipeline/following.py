@@ -11,6 +11,7 @@ from segtrack import defaults
 from segtrack.errors import DataError, UsageError, require_count, require_positive
 from segtrack.io.boxes import Prompt, read_boxes
 from segtrack.pipeline.frame import Frame
+from segtrack.pipeline.prompts import when_due
 from segtrack.pipeline.regions import in_memory
 from segtrack.pipeline.stage import BuiltIn, Frames
 from segtrack.segmentation.result import Segmentation
@@ -108,7 +109,8 @@ class Track(BuiltIn, frozen=True, kw_only=True):
 
         check_cues(self.cues)
         require_count("max_gap", self.max_gap, least=0)
-        if len(self._prompts()) > defaults.MAX_TARGETS:
+        targets = {prompt.name or number for number, prompt in enumerate(self._prompts())}
+        if len(targets) > defaults.MAX_TARGETS:
             raise UsageError(f"there can be at most {defaults.MAX_TARGETS} targets")
 
     @property
@@ -151,21 +153,9 @@ class Track(BuiltIn, frozen=True, kw_only=True):
 
         tracker = MultiTracker(cues=self.cues, outline=self.outline)
         ids: dict[str, int] = {}
-        for count, frame in enumerate(frames):
+        for frame, due in when_due(frames, prompts, self.boxes):
             image, at = in_memory(frame.image), frame.geometry
-            if not count and (
-                early := [c for c in prompts if c.frame is not None and c.frame < frame.index]
-            ):
-                raise UsageError(
-                    f"{self.boxes} has a box in frame {early[0].frame}, before the start at "
-                    f"{frame.index}: start earlier, or give the box in a later frame"
-                )
             tracker.update(image)
-            due = [
-                prompt
-                for prompt in prompts
-                if prompt.frame == frame.index or (prompt.frame is None and not count)
-            ]
             points = [
                 at.to_image((*prompt.place, 0, 0))[:2] for prompt in due if len(prompt.place) == 2
             ]

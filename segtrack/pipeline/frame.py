@@ -3,13 +3,13 @@
 import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import cv2
 import numpy as np
 
-from segtrack.io.picture import Tags
+from segtrack.io.description import Description
+from segtrack.io.places import Place
 from segtrack.tracking.target import Box, Outline, Target
 
 if TYPE_CHECKING:
@@ -17,15 +17,16 @@ if TYPE_CHECKING:
     from segtrack.tiles.result import TiledSegmentation
 
 
-@dataclass(frozen=True)
-class Source:
+@dataclass
+class Origin:
     """What all the frames of one input share."""
 
     stem: str = "frames"
-    path: Path | None = None
     is_still: bool = False
-    count: int | None = None  # a hint
-    rate: float | None = None  # frames a second, if the times are fit for playback
+    is_timed: bool = False  # whether times are seconds; if not, they count frames
+    count: int | None = None  # a hint at how many frames will be read
+    rate: float | None = None  # frames read a second, if the times are fit for playback
+    length: int | None = None  # the frames in the whole source, once its end has been reached
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Placement:
     """Where a cropped or resized image lies in its source, whose shape is `source_shape`."""
 
     source_shape: tuple[int, int]
+    source_place: Place | None = None
     left: float = 0.0
     top: float = 0.0
     scale_x: float = 1.0  # image pixels to a source pixel
@@ -71,6 +73,7 @@ class Frame:
         segmentation: From a segment stage. Its labels match `image`.
         detections: From a detect stage, or your own: `Detection`s or boxes, in source coordinates.
         targets: From a track stage, in source coordinates.
+        description: What the image's axes and values mean, with its units and georeference.
     """
 
     index: int
@@ -79,9 +82,13 @@ class Frame:
     segmentation: "Segmentation | TiledSegmentation | None" = None
     detections: Sequence[Any] | None = None
     targets: Sequence[Target] = ()
-    source: Source = field(default_factory=Source, kw_only=True)
-    tags: Tags = field(default_factory=Tags, kw_only=True)
+    origin: Origin = field(default_factory=Origin, kw_only=True)
+    description: Description = field(default=Description.of_array(()), kw_only=True)
     placement: Placement | None = field(default=None, kw_only=True)  # None until cropped or resized
+
+    def __post_init__(self) -> None:
+        if (shape := np.shape(self.image)) != self.description.shape:
+            object.__setattr__(self, "description", self.description.reshaped(shape))
 
     def replace(self, **changes: Any) -> "Frame":
         """Return a copy with some fields changed."""
@@ -89,7 +96,15 @@ class Frame:
 
     @property
     def geometry(self) -> Placement:
-        return self.placement or Placement(self.image.shape[:2])
+        return self.placement or Placement(self.image.shape[:2], self.description.place)
+
+    @property
+    def source_description(self) -> Description:
+        """The description as it was before any crop or resize."""
+        if (at := self.placement) is None:
+            return self.description
+        whole = self.description.moved(at.source_shape, 0, 0, 1 / at.scale_x, 1 / at.scale_y)
+        return dataclasses.replace(whole, place=at.source_place)
 
     def __repr__(self) -> str:
         found = f", {self.segmentation!r}" if self.segmentation else ""

@@ -8,8 +8,7 @@ import numpy as np
 
 from segtrack import defaults
 from segtrack.errors import DataError, UsageError, require_count, require_positive
-from segtrack.io.picture import Tags, hide
-from segtrack.io.rasters import move_place
+from segtrack.io.windows import hide
 from segtrack.pipeline.frame import Frame
 from segtrack.pipeline.stage import BuiltIn, Frames
 from segtrack.segmentation.filtering import cast_like
@@ -71,7 +70,7 @@ class Resize(BuiltIn, frozen=True, kw_only=True):
 
 def _picture_shape(frame: Frame) -> tuple[int, int]:
     shape = frame.image.shape
-    if len(shape) > 3 or (len(shape) == 3 and frame.tags.channel_axis is None):
+    if frame.description.with_bands_known().axes not in ("YX", "YXC"):
         raise DataError("crop and resize take pictures, not volumes")
     return shape[0], shape[1]
 
@@ -96,14 +95,6 @@ def _moved(
     placement = replace(
         old, left=x, top=y, scale_x=old.scale_x * scale_x, scale_y=old.scale_y * scale_y
     )
-    return frame.replace(image=image, placement=placement)
-
-
-def image_tags(frame: Frame) -> Tags:
-    """The tags of the image as it is now; `frame.tags` describes the source."""
-    tags, at = frame.tags, frame.placement
-    if at is None:
-        return tags
-    spacing = tags.spacing and (tags.spacing[0] / at.scale_y, tags.spacing[1] / at.scale_x)
-    place = tags.place and move_place(tags.place, at.left, at.top, at.scale_x, at.scale_y)
-    return replace(tags, spacing=spacing, place=place)
+    flat = frame.description.with_bands_known()
+    description = flat.moved(image.shape[:2], left, top, scale_x, scale_y)
+    return frame.replace(image=image, description=description, placement=placement)

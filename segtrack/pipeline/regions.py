@@ -1,30 +1,76 @@
 """Stages that filter, segment and quantize each image."""
 
+import itertools
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
 
 from segtrack import defaults
+from segtrack.axes import UNNAMED
 from segtrack.errors import DataError, require_count, require_positive
-from segtrack.io.picture import Tags
+from segtrack.io import units
+from segtrack.io.description import RGB, RGB_BANDS, Description
+from segtrack.pipeline.frame import Placement
+from segtrack.pipeline.rulers import ruler_for
 from segtrack.pipeline.stage import BuiltIn, Declared, Frames
+from segtrack.segmentation.encoding import Encoding
 from segtrack.segmentation.filtering import smooth_image
 from segtrack.segmentation.options import FilterOptions, SegmentOptions
-from segtrack.segmentation.result import segment_image
+from segtrack.segmentation.result import Segmentation, segment_image
 
 Options = TypeVar("Options", bound=FilterOptions)
 
 
-def apply_tags(options: Options, tags: Tags) -> Options:
-    """Let a file's own tags decide whatever the options leave open."""
-    changes: dict[str, Any] = {}
-    if options.channel_axis == "auto":
-        changes["channel_axis"] = tags.channel_axis
-    if options.channel_axis in ("auto", tags.channel_axis):
-        changes["color"] = tags.color if options.color == "auto" else options.color
-        changes["spacing"] = tags.spacing if options.spacing is None else options.spacing
-    return msgspec.structs.replace(options, **changes)
+def reconcile(
+    options: Options, description: Description, at: Placement | None = None
+) -> tuple[Options, Description]:
+    """Let the description fill in what the options leave open, and take in what they say."""
+    description = description.named(options.channel_axis)
+    if UNNAMED in description.axes:  # it is refused, with the reason, where its layout is read
+        return options, description
+    if options.spacing is not None:
+        description = _with_spacing(description, np.ravel(options.spacing).tolist(), at)
+    if options.color in ("rgb", "bgr") and description.band_count == 3:
+        roles = RGB if options.color == "rgb" else RGB[::-1]
+        bands = zip(description.bands or RGB_BANDS, roles, strict=True)
+        description = replace(description, bands=tuple(b._replace(role=r) for b, r in bands))
+    settled = msgspec.structs.replace(
+        options,
+        channel_axis=description.channel_axis,
+        color=description.color if options.color == "auto" else options.color,
+        spacing=description.steps,
+    )
+    return settled, description
+
+
+def _with_spacing(image: Description, steps: list[float], at: Placement | None) -> Description:
+    """`steps` are those of the source's pixels, as all sizes are."""
+    spatial = [axis for axis in image.axes if axis in "ZYX"]
+    if len(steps) not in (1, len(spatial)):
+        raise DataError(f"spacing has {len(steps)} values for {len(spatial)} spatial axes")
+    scales = {"X": at.scale_x, "Y": at.scale_y} if at else {}
+    given = zip(spatial, itertools.cycle(steps))
+    spacing = {axis: step / scales.get(axis, 1) for axis, step in given}
+    return replace(image, spacing=spacing, unit=units.PIXELS if set(steps) == {1} else units.CUSTOM)
+
+
+def segment_described(
+    image: Any,
+    mask: Any,
+    options: SegmentOptions,
+    description: Description,
+    encoding: Encoding | None = None,
+) -> Any:
+    """Segment in memory, or in tiles. The options and the description have been reconciled."""
+    ruler = ruler_for(description)
+    # Tiles serve lazy arrays, which is how large files arrive, and whoever sets a tile size.
+    if options.tile_size is None and isinstance(image, np.ndarray):
+        return segment_image(image, mask, options, ruler, encoding)
+    from segtrack.tiles.result import segment_tiles
+
+    return segment_tiles(image, mask, options, ruler)
 
 
 def in_memory(image: Any) -> np.ndarray:
@@ -41,8 +87,9 @@ class Smooth(Declared, FilterOptions, frozen=True, tag_field="kind", tag="smooth
 
     def __call__(self, frames: Frames) -> Frames:
         for frame in frames:
-            options = apply_tags(self, frame.tags)
-            yield frame.replace(image=smooth_image(in_memory(frame.image), None, options))
+            options, description = reconcile(self, frame.description, frame.placement)
+            image = smooth_image(in_memory(frame.image), None, options)
+            yield frame.replace(image=image, description=description)
 
 
 class Segment(Declared, SegmentOptions, frozen=True, tag_field="kind", tag="segment"):
@@ -53,22 +100,13 @@ class Segment(Declared, SegmentOptions, frozen=True, tag_field="kind", tag="segm
     def __call__(self, frames: Frames) -> Frames:
         encoding = None
         for frame in frames:
-            options = apply_tags(self, frame.tags)
-            if wants_tiles(frame.image, options):
-                from segtrack.tiles.result import segment_tiles
-
-                yield frame.replace(
-                    segmentation=segment_tiles(frame.image, None, options).persist()
-                )
-            else:
-                result = segment_image(frame.image, None, options, encoding)
+            options, description = reconcile(self, frame.description, frame.placement)
+            result = segment_described(frame.image, None, options, description, encoding)
+            if isinstance(result, Segmentation):
                 encoding = result.encoding  # a clip keeps its first frame's white level
-                yield frame.replace(segmentation=result)
-
-
-def wants_tiles(image: Any, options: SegmentOptions) -> bool:
-    """Tiles serve lazy arrays, which is how large files arrive, and whoever sets a tile size."""
-    return options.tile_size is not None or not isinstance(image, np.ndarray)
+            else:
+                result = result.persist()
+            yield frame.replace(segmentation=result, description=description)
 
 
 class Quantize(BuiltIn, frozen=True, kw_only=True):
@@ -93,6 +131,8 @@ class Quantize(BuiltIn, frozen=True, kw_only=True):
         palette = None
         for frame in frames:
             image = in_memory(frame.image)
-            options = apply_tags(FilterOptions(range_bandwidth=self.range_bandwidth), frame.tags)
+            options, _ = reconcile(
+                FilterOptions(range_bandwidth=self.range_bandwidth), frame.description
+            )
             palette = palette or Palette(image, options, self.colors)
             yield frame.replace(image=palette.apply(image))

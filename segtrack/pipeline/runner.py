@@ -1,17 +1,19 @@
 """Checking a pipeline and running it."""
 
 import contextlib
+import os
 from collections.abc import Generator, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from segtrack import stopping
 from segtrack.errors import UsageError
-from segtrack.io.clips import list_images
-from segtrack.io.outputs import Output, check_outputs
-from segtrack.pipeline.frame import Frame
-from segtrack.pipeline.sources import Selection, read_frames, source_path, stem_of
+from segtrack.io.outputs import Output, claimed, prepare_outputs
+from segtrack.pipeline.frame import Frame, Origin
+from segtrack.pipeline.inputs import Input, open_inputs
+from segtrack.pipeline.sources import Selection, array_frames, source_frames
 from segtrack.pipeline.stage import Declared, Frames, Stage, check_order
 
 
@@ -20,8 +22,10 @@ def run(
     *stages: Stage,
     start: int | str | None = None,
     end: int | str | None = None,
+    step: int = 1,
     fps: float | None = None,
     bands: Sequence[int] | None = None,
+    series: int | None = None,
     overwrite: bool = False,
 ) -> Generator[Frame, None, None]:
     """Pass a source's frames through the stages, and yield them. Nothing runs until you iterate.
@@ -36,13 +40,23 @@ def run(
             to an iterator of frames.
         start: The first frame, or a time such as "4.5s" or "1:30".
         end: The frame or time at which to stop; it is left out.
+        step: Take only every so many frames, from the start.
         fps: The capture rate, which overrides the file's times. Where there are none, it is 1.
-        bands: The bands of an image file to read, counted from 1.
+        bands: The bands to read, counted from 1.
+        series: Which series of a file to read, counted from 1. By default each is run in turn, as
+            an input of its own, with its number after `{stem}`.
         overwrite: Whether existing files may be replaced. An input never is.
     """
-    selection = Selection(start=start, end=end, fps=fps, bands=bands)
-    check_pipeline([(source_path(source), stages)], overwrite)
-    return flow(source, stages, selection)
+    selection = Selection(start=start, end=end, step=step, fps=fps, bands=bands, series=series)
+    is_path = isinstance(source, str | os.PathLike)
+    inputs = open_inputs(Path(source), series) if is_path else [source]
+    check_pipeline([(one, stages) for one in inputs], overwrite)
+
+    def in_turn() -> Generator[Frame, None, None]:
+        for one in inputs:
+            yield from flow(one, stages, selection, overwrite)
+
+    return in_turn()
 
 
 def is_tracking(stages: Iterable[Stage]) -> bool:
@@ -53,33 +67,30 @@ def _declared(stages: Iterable[object]) -> list[Declared]:
     return [stage for stage in stages if isinstance(stage, Declared)]
 
 
-def planned_outputs(path: Path | None, stages: Iterable[Stage]) -> list[Output]:
-    return [output for stage in _declared(stages) for output in stage.outputs(stem_of(path))]
+def planned_outputs(source: Any, stages: Iterable[Stage]) -> list[Output]:
+    stem = source.stem if isinstance(source, Input) else Origin().stem
+    return [output for stage in _declared(stages) for output in stage.outputs(stem)]
 
 
 def check_pipeline(
-    jobs: Sequence[tuple[Path | None, Sequence[Stage]]],
-    overwrite: bool,
-    also_read: Iterable[Path] = (),
+    jobs: Sequence[tuple[Any, Sequence[Stage]]], overwrite: bool, also_read: Iterable[Path] = ()
 ) -> None:
-    """Check the stages' order, and all that they would write for all these inputs."""
+    """Check the stages' order, and all that they would write, for each `Input` or array."""
     inputs, outputs = list(also_read), []
-    for path, stages in jobs:
+    for source, stages in jobs:
         check_order(stages)
-        outputs += planned_outputs(path, stages)
+        outputs += planned_outputs(source, stages)
         inputs += [file for stage in _declared(stages) for file in stage.inputs()]
-        if path is not None:
-            inputs += [path, *(list_images(path) if path.is_dir() else ())]
-    check_outputs(inputs, outputs, overwrite)
+        inputs += source.files if isinstance(source, Input) else ()
+    prepare_outputs(inputs, outputs, overwrite)
 
 
 def flow(
-    source: Any, stages: Sequence[Stage], selection: Selection
+    source: Any, stages: Sequence[Stage], selection: Selection, overwrite: bool
 ) -> Generator[Frame, None, None]:
     """Run a pipeline that has been checked, and close every generator however it ends."""
-    with contextlib.ExitStack() as stack:
-        is_tiled = any(getattr(stage, "tile_size", None) for stage in _declared(stages))
-        frames: Frames = read_frames(source, selection, is_tracking(stages), is_tiled)
+    frames: Frames = _until_stopped(_read(source, stages, selection))
+    with claimed(planned_outputs(source, stages), overwrite), contextlib.ExitStack() as stack:
         for number, stage in enumerate([*stages, None], 1):
             if isinstance(frames, Generator):
                 stack.callback(frames.close)
@@ -89,6 +100,30 @@ def flow(
                     raise UsageError(f"stage {number} returned {result!r}: it must yield frames")
                 frames = iter(result)
         yield from frames
+
+
+def _read(
+    source: Any, stages: Sequence[Stage], selection: Selection
+) -> Generator[Frame, None, None]:
+    """The stages decide how a stack is read, and whether a still may stay in its file."""
+    if not isinstance(source, Input):
+        return array_frames(source, selection)
+    declared = _declared(stages)
+    if is_tracking(stages):
+        opened = source.source.as_clip()
+    else:
+        axes = (stage.channel_axis for stage in declared if hasattr(stage, "channel_axis"))
+        opened = source.source.as_image(next(axes, "auto"))
+    is_tiled = any(getattr(stage, "tile_size", None) for stage in declared)
+    return source_frames(opened, source.stem, selection, is_tiled)
+
+
+def _until_stopped(frames: Generator[Frame, None, None]) -> Frames:
+    """Stopping before a frame, and not within one, leaves all outputs with the same frames."""
+    with contextlib.closing(frames):
+        for frame in frames:
+            stopping.check()
+            yield frame
 
 
 def anchored(stages: Sequence[Stage]) -> list[Stage]:

@@ -1,21 +1,21 @@
-"""Paths and arrays as streams of frames, with the part that was asked for selected exactly."""
+"""Sources and arrays as streams of frames, with the part that was asked for selected exactly."""
 
 import math
-import os
 import re
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Sequence, Sized
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 import msgspec
 import numpy as np
 
+from segtrack.axes import name_axes
 from segtrack.errors import DataError, UsageError, require_count, require_positive
-from segtrack.io.clips import Clip, open_clip
-from segtrack.io.picture import Tags
-from segtrack.pipeline.frame import Frame, Source
+from segtrack.io.description import Description
+from segtrack.io.source import Picture, Source, Stream
+from segtrack.pipeline.frame import Frame, Origin
 
 _READ_AHEAD = 4
 _TIME = re.compile(r"(?:(\d+):)??(?:(\d+):)?(\d+(?:\.\d*)?|\.\d+)(s?)")
@@ -27,13 +27,18 @@ class Selection(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields
 
     start: int | str | None = None
     end: int | str | None = None
+    step: int = 1
     fps: float | None = None
     bands: Sequence[int] | None = None
+    series: int | None = None
 
     def __post_init__(self) -> None:
         start, end = _moment("start", self.start, 0), _moment("end", self.end, math.inf)
         if type(start) is type(end) and end <= start:
             raise UsageError(f"end ({self.end}) must come after start ({self.start or 0})")
+        require_count("step", self.step)
+        if self.series is not None:
+            require_count("series", self.series)
         if self.fps is not None:
             require_positive("fps", self.fps)
         for band in self.bands or ():
@@ -59,68 +64,69 @@ def _has_passed(moment: float, index: int, time: float) -> bool:
     return index >= moment if isinstance(moment, int) else time >= moment - _TIME_SLACK
 
 
-def source_path(source: Any) -> Path | None:
-    return Path(source) if isinstance(source, str | os.PathLike) else None
-
-
-def stem_of(path: Path | None) -> str:
-    if path is None:
-        return Source().stem
-    return path.resolve().name if path.is_dir() else path.stem
-
-
-def read_frames(
-    source: Any, selection: Selection, is_tracked: bool, is_tiled: bool
+def source_frames(
+    source: Source, stem: str, selection: Selection, lazy: bool
 ) -> Generator[Frame, None, None]:
-    path = source_path(source)
-    if path is None:
-        yield from _select(_array_clip(source), None, selection)
-        return
-    clip = open_clip(path, stacks_are_clips=is_tracked, bands=selection.bands, lazy=is_tiled)
-    frames = _select(clip, path, selection)
-    yield from frames if clip.is_still else _read_ahead(frames)
+    origin = Origin(stem, not source.is_clip, source.is_timed, source.count, source.rate)
+    frames = _select(source.frames(selection.bands, lazy), origin, selection, str(source.path))
+    yield from _read_ahead(frames) if source.is_clip else frames
 
 
-def _array_clip(source: Any) -> Clip:
-    shape = getattr(source, "shape", None)
-    if shape is not None and (len(shape) < 3 or (len(shape) == 3 and shape[2] <= 4)):
-        return Clip(lambda: iter([(0.0, lambda: source)]), Tags(), 1, is_still=True)
-    if not isinstance(source, Iterable):
-        raise UsageError(f"a source is a path, an image or an iterable of images, not {source!r}")
+def array_frames(images: Any, selection: Selection) -> Generator[Frame, None, None]:
+    """Frames from one image, or from an iterable of images or of `Frame`s."""
+    shape = getattr(images, "shape", None)
+    is_still = shape is not None and "T" not in name_axes(shape, is_clip=True)
+    if is_still:
+        images = [images]
+    elif not isinstance(images, Iterable):
+        raise UsageError(f"a source is a path, an image or an iterable of images, not {images!r}")
+    if selection.series not in (None, 1):
+        raise UsageError(f"an array has one series, so there is no series {selection.series}")
 
-    def frames() -> Iterator[tuple[float, Any]]:
-        for index, item in enumerate(source):
-            yield index, lambda item=item: item if isinstance(item, Frame) else np.asanyarray(item)
+    def load(item: Any) -> Frame | Picture:
+        is_frame = isinstance(item, Frame)
+        image = item.image if is_frame else item if is_still else np.asanyarray(item)
+        described = item.description if is_frame else Description.of_array(image.shape).named()
+        picture = Picture(image, described)
+        if selection.bands is not None:
+            picture = picture.select(selection.bands, "the source")
+        return item.replace(**picture._asdict()) if is_frame else picture
 
-    return Clip(frames, Tags(), len(source) if isinstance(source, Sized) else None)
+    stream = ((float(index), partial(load, item)) for index, item in enumerate(images))
+    origin = Origin(is_still=is_still, count=len(images) if isinstance(images, Sized) else None)
+    yield from _select(stream, origin, selection, "the source")
 
 
-def _select(clip: Clip, path: Path | None, selection: Selection) -> Generator[Frame, None, None]:
+def _select(
+    stream: Stream, origin: Origin, selection: Selection, name: str
+) -> Generator[Frame, None, None]:
     start, end = _moment("start", selection.start, 0), _moment("end", selection.end, math.inf)
-    count = clip.count
-    if count and isinstance(start, int):
-        count = max(0, (min(count, end) if isinstance(end, int) else count) - start)
-    rate = None if selection.fps else clip.rate
-    source = Source(stem_of(path), path, clip.is_still, count, rate)
-    index, selected = -1, False
-    for index, (stamp, load) in enumerate(clip.frames()):
-        time = index / selection.fps if selection.fps else float(stamp)
+    if origin.count:
+        stop = min(origin.count, end) if isinstance(end, int) else origin.count
+        origin.count = len(range(start if isinstance(start, int) else 0, stop, selection.step))
+    origin.is_timed = origin.is_timed or selection.fps is not None
+    origin.rate = origin.rate / selection.step if origin.rate and not selection.fps else None
+    index, first = -1, None
+    for index, (stamp, load) in enumerate(stream):
+        time = index / selection.fps if selection.fps else stamp
         if _has_passed(end, index, time):
             break
-        if _has_passed(start, index, time):
-            selected, item = True, load()
-            yield (
-                item
-                if isinstance(item, Frame)
-                else Frame(index, time, item, source=source, tags=clip.tags)
-            )
-    if not selected:
+        if first is None and _has_passed(start, index, time):
+            first = index
+        if first is not None and (index - first) % selection.step == 0:
+            item = load()
+            if isinstance(item, Picture):
+                item = Frame(index, time, item.image, origin=origin, description=item.description)
+            yield item
+    else:
+        origin.length = index + 1
+    if first is None:
         cause = (
             f"none of the {index + 1} frames read lies between start and end"
             if index >= 0
             else "there are no frames"
         )
-        raise DataError(f"{path or 'the source'}: {cause}")
+        raise DataError(f"{name}: {cause}")
 
 
 def _read_ahead(frames: Generator[Frame, None, None]) -> Iterator[Frame]:

@@ -1,26 +1,27 @@
 """What all writer stages share, and those that write an image for each frame."""
 
 import contextlib
+import contextvars
 import itertools
 import os
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 
+from segtrack.axes import UNNAMED
 from segtrack.errors import DataError, UsageError
 from segtrack.io import image_writers as formats
-from segtrack.io.clips import VIDEO_SUFFIXES
-from segtrack.io.outputs import Output, expand, numbered, require_suffix, staged
-from segtrack.io.picture import Tags
-from segtrack.io.rasters import move_place
+from segtrack.io.arrays import whole
+from segtrack.io.description import Description
+from segtrack.io.drafts import draft_file, draft_folder
+from segtrack.io.outputs import Output, expand, frame_file, own_frames, require_suffix
 from segtrack.pipeline.drawing import Painter
-from segtrack.pipeline.frame import Frame, Source
-from segtrack.pipeline.geometry import image_tags
+from segtrack.pipeline.frame import Frame, Origin
 from segtrack.pipeline.regions import in_memory
 from segtrack.pipeline.stage import BuiltIn, Frames
 
@@ -35,6 +36,7 @@ class Writer(BuiltIn, frozen=True):
 
     path: str
     suffixes: ClassVar[tuple[str, ...]]  # "" allows a folder of frames
+    frame_suffix: ClassVar[str] = ".png"  # of the files in such a folder
 
     def __post_init__(self) -> None:
         if any(character < " " for character in os.fspath(self.path)):
@@ -48,16 +50,32 @@ class Writer(BuiltIn, frozen=True):
         return Path(self.path).suffix.lower() if any(self.suffixes) else ""
 
     def outputs(self, stem: str) -> list[Output]:
-        return [Output(expand(self.path, stem), is_folder=not self.suffix)]
+        return [Output(expand(self.path, stem), "" if self.suffix else self.frame_suffix)]
 
-    def open(self, path: Path, source: Source) -> contextlib.AbstractContextManager[Sink]:
+    def open(self, path: Path, first: Frame) -> contextlib.AbstractContextManager[Sink]:
+        """Start writing. The sink is then given every frame, `first` included."""
         raise NotImplementedError
+
+    @contextlib.contextmanager
+    def per_frame(
+        self, path: Path, origin: Origin, write: Callable[[Path, Frame], None]
+    ) -> Iterator[Sink]:
+        """One file for a still; or, for a path with no suffix, a folder with one for each frame."""
+        if not self.suffix:
+            stale = partial(own_frames, suffix=self.frame_suffix)
+            with draft_folder(path, stale) as draft, behind(write) as submit:
+                yield lambda frame: submit(frame_file(draft, frame.index, self.frame_suffix), frame)
+        elif origin.is_still:
+            with draft_file(path) as draft:
+                yield partial(write, draft)
+        else:
+            raise UsageError(f"{path}: a clip has many frames: name a folder, with no suffix")
 
     def __call__(self, frames: Frames) -> Frames:
         first = next(frames, None)
         if first is None:
             return
-        with self.open(expand(self.path, first.source.stem), first.source) as write:
+        with self.open(expand(self.path, first.origin.stem), first) as write:
             for frame in itertools.chain([first], frames):
                 write(frame)
                 yield frame
@@ -69,7 +87,7 @@ def behind(write: Callable[..., object]) -> Iterator[Callable[..., None]]:
     pending: deque[Future[object]] = deque()
 
     def submit(*arguments: Any) -> None:
-        pending.append(pool.submit(write, *arguments))
+        pending.append(pool.submit(contextvars.copy_context().run, write, *arguments))
         if len(pending) > _WRITE_BEHIND:
             pending.popleft().result()
 
@@ -77,22 +95,6 @@ def behind(write: Callable[..., object]) -> Iterator[Callable[..., None]]:
         yield submit
         for future in pending:
             future.result()
-
-
-@contextlib.contextmanager
-def _per_frame(
-    path: Path, source: Source, suffix: str | None, write: Callable[[Path, Frame], None]
-) -> Iterator[Sink]:
-    """One file for a still, or given a suffix for its files, a folder with one per frame."""
-    is_folder = suffix is not None
-    if not (is_folder or source.is_still):
-        raise UsageError(f"{path}: a clip has many frames: name a folder, with no suffix")
-    with staged(path, lambda: is_folder and any(draft.iterdir()), is_folder=is_folder) as draft:
-        if suffix is not None:
-            with behind(write) as submit:
-                yield lambda frame: submit(numbered(draft, frame.index, suffix), frame)
-        else:
-            yield lambda frame: write(draft, frame)
 
 
 def segmentation_of(frame: Frame) -> Any:
@@ -103,35 +105,47 @@ def segmentation_of(frame: Frame) -> Any:
 
 def source_labels(frame: Frame) -> Any:
     labels = segmentation_of(frame).labels
-    return frame.placement.labels_to_source(np.asarray(labels)) if frame.placement else labels
+    return frame.placement.labels_to_source(whole(labels)) if frame.placement else labels
 
 
 class WriteLabels(Writer, frozen=True):
     """Write labels in the source's shape: .tif, .npy or .png; for a clip, a stack or a folder."""
 
     suffixes = (*formats.LABEL_SUFFIXES, "")
+    frame_suffix = ".tif"
 
     @property
     def needs(self) -> tuple[str, ...]:
         return ("segmentation",)
 
-    @contextlib.contextmanager
-    def open(self, path: Path, source: Source) -> Iterator[Sink]:
+    def open(self, path: Path, first: Frame) -> contextlib.AbstractContextManager[Sink]:
         def write(draft: Path, frame: Frame) -> None:
-            spacing = segmentation_of(frame).layout.spacing
-            tags = replace(frame.tags, spacing=spacing if set(spacing) != {1} else None)
-            formats.write_labels(draft, path, source_labels(frame), tags)
+            count = segmentation_of(frame).count
+            formats.write_labels(draft, path, source_labels(frame), count, frame.source_description)
 
-        if source.is_still or self.suffix not in formats.STACK_SUFFIXES:
-            with _per_frame(path, source, None if self.suffix else ".tif", write) as sink:
-                yield sink
-            return
-        with (
-            staged(path, lambda: stack.count > 0) as draft,
-            contextlib.closing(formats.StackWriter(draft, path)) as stack,
-            behind(stack.write) as submit,
-        ):
-            yield lambda frame: submit(np.asarray(source_labels(frame)))
+        if first.origin.is_still or self.suffix not in formats.STACK_SUFFIXES:
+            return self.per_frame(path, first.origin, write)
+        return _label_stack(path, first)
+
+
+@contextlib.contextmanager
+def _label_stack(path: Path, first: Frame) -> Iterator[Sink]:
+    origin, description = first.origin, formats.describe_labels(first.source_description)
+
+    def add(frame: Frame) -> None:
+        labels = whole(source_labels(frame))
+        if labels.shape != description.shape:
+            raise DataError(f"{path}: frame {frame.index} has another size: name a folder instead")
+        submit(labels, frame.time if origin.is_timed else None)
+
+    with (
+        draft_file(path, lambda: stack.written > 0) as draft,
+        contextlib.closing(
+            formats.open_stack(draft, description, origin.count or 0, are_labels=True)
+        ) as stack,
+        behind(stack.write) as submit,
+    ):
+        yield add
 
 
 class WriteMasks(Writer, frozen=True):
@@ -143,8 +157,7 @@ class WriteMasks(Writer, frozen=True):
     def needs(self) -> tuple[str, ...]:
         return ("targets", "outlines")
 
-    @contextlib.contextmanager
-    def open(self, path: Path, source: Source) -> Iterator[Sink]:
+    def open(self, path: Path, first: Frame) -> contextlib.AbstractContextManager[Sink]:
         def write(file: Path, frame: Frame) -> None:
             ids = np.zeros(frame.geometry.source_shape, np.int32)
             # Where two claim a pixel, the smaller is drawn last and so stays visible.
@@ -153,42 +166,39 @@ class WriteMasks(Writer, frozen=True):
                     ids[target.outline.window][target.outline.pixels] = target.id
             formats.write_mask(file, path, ids)
 
-        with _per_frame(path, source, ".png", write) as sink:
-            yield sink
+        return self.per_frame(path, first.origin, write)
 
 
 class _PictureWriter(Writer, frozen=True):
-    suffixes = (*formats.PICTURE_SUFFIXES, *VIDEO_SUFFIXES, "")
+    suffixes = (*formats.PICTURE_SUFFIXES, *formats.VIDEO_SUFFIXES, "")
 
     def hidden(self, frame: Frame) -> Any:
         """The pixels of the picture that hold no data, or None."""
         return None
 
-    def picture(self, frame: Frame, painter: Painter) -> tuple[Any, Tags]:
+    def picture(self, frame: Frame, painter: Painter) -> tuple[Any, Description]:
         raise NotImplementedError
 
     @contextlib.contextmanager
-    def open(self, path: Path, source: Source) -> Iterator[Sink]:
+    def open(self, path: Path, first: Frame) -> Iterator[Sink]:
         painter = Painter()
-        if self.suffix in VIDEO_SUFFIXES:
-            with _video(path, source) as add:
-                yield lambda frame: add(
-                    frame, painter.plain(in_memory(self.picture(frame, painter)[0]))
-                )
+        if self.suffix in formats.VIDEO_SUFFIXES:
+            with _video(path, first.origin) as add:
+                yield lambda frame: add(frame, painter.plain(*self.picture(frame, painter)))
             return
-        if self.suffix and not source.is_still:
+        if self.suffix and not first.origin.is_still:
             raise UsageError(f"{path}: a clip has many frames: use .mp4, or name a folder")
 
         def write(draft: Path, frame: Frame) -> None:
             formats.write_picture(draft, path, *self.picture(frame, painter), self.hidden(frame))
 
-        with _per_frame(path, source, None if self.suffix else ".png", write) as sink:
+        with self.per_frame(path, first.origin, write) as sink:
             yield sink
 
 
 @contextlib.contextmanager
-def _video(path: Path, source: Source) -> Iterator[Callable[[Frame, np.ndarray], None]]:
-    from segtrack.io.video import VideoWriter
+def _video(path: Path, origin: Origin) -> Iterator[Callable[[Frame, np.ndarray], None]]:
+    from segtrack.io.video_writer import VideoWriter
 
     seen: list[Any] = []  # the first frame's time and shape
     count = 0
@@ -198,12 +208,12 @@ def _video(path: Path, source: Source) -> Iterator[Callable[[Frame, np.ndarray],
         seen[:] = seen or [frame.time, picture.shape]
         if picture.shape != seen[1]:
             raise DataError(f"{path}: frame {frame.index} has another size than the first")
-        submit(picture, frame.time - seen[0] if source.rate else count / _UNTIMED_RATE)
+        submit(picture, frame.time - seen[0] if origin.rate else count / _UNTIMED_RATE)
         count += 1
 
     with (
-        staged(path, lambda: count > 0) as draft,
-        contextlib.closing(VideoWriter(draft, source.rate or _UNTIMED_RATE)) as video,
+        draft_file(path, lambda: count > 0) as draft,
+        contextlib.closing(VideoWriter(draft, origin.rate or _UNTIMED_RATE)) as video,
         behind(video.write) as submit,
     ):
         yield add
@@ -215,28 +225,25 @@ class WriteImage(_PictureWriter, frozen=True):
     def hidden(self, frame: Frame) -> Any:
         if not np.ma.is_masked(frame.image):
             return None
-        mask = np.ma.getmaskarray(frame.image)
-        has_bands = mask.ndim > 2 and frame.tags.channel_axis is not None
-        return mask.any(-1) if has_bands else mask
+        mask, axis = np.ma.getmaskarray(frame.image), _written(frame).channel_axis
+        return mask if axis is None else mask.any(axis)
 
-    def picture(self, frame: Frame, painter: Painter) -> tuple[Any, Tags]:
-        image, tags = in_memory(frame.image), image_tags(frame)
-        if tags.channel_axis == "auto":
-            has_bands = image.ndim > 2 and image.shape[-1] <= 4
-            color = "rgb" if has_bands and image.shape[-1] == 3 else "bands"
-            tags = replace(tags, color=color, channel_axis=-1 if has_bands else None)
-        return np.asarray(image), tags
+    def picture(self, frame: Frame, painter: Painter) -> tuple[Any, Description]:
+        return in_memory(frame.image), _written(frame)
+
+
+def _written(frame: Frame) -> Description:
+    """An array that no stage has had to interpret is written as it lies, as a volume."""
+    description = frame.description
+    return description.named(None) if UNNAMED in description.axes else description
 
 
 class WriteOverlay(_PictureWriter, frozen=True):
     """Write each image with its targets, or else its region boundaries, drawn on it."""
 
-    def picture(self, frame: Frame, painter: Painter) -> tuple[Any, Tags]:
-        picture, place = painter.overlay(frame), image_tags(frame).place
-        if place:  # a preview has larger pixels
-            stride = round(max(frame.image.shape[:2]) / max(picture.shape[:2]))
-            place = move_place(place, 0, 0, 1 / stride, 1 / stride)
-        return picture, Tags("rgb", -1, None, place)
+    def picture(self, frame: Frame, painter: Painter) -> tuple[Any, Description]:
+        picture = painter.overlay(frame)
+        return picture, frame.description.drawn(picture.shape)
 
 
 class WriteRender(_PictureWriter, frozen=True):
@@ -250,10 +257,9 @@ class WriteRender(_PictureWriter, frozen=True):
     def needs(self) -> tuple[str, ...]:
         return ("segmentation",)
 
-    def picture(self, frame: Frame, painter: Painter) -> tuple[Any, Tags]:
+    def picture(self, frame: Frame, painter: Painter) -> tuple[Any, Description]:
         result = segmentation_of(frame)
-        image, axis = result.render(), result.layout.channel_axis
-        tags = replace(image_tags(frame), color=result.layout.color, channel_axis=axis and -1)
-        if axis is None:
-            return image, tags
-        return np.moveaxis(image, axis, -1), replace(tags, channel_axis=-1)
+        image, description = result.render(), frame.description
+        if image.shape != description.shape:  # a later stage has drawn over the image
+            description = description.reshaped(image.shape).named(result.layout.channel_axis)
+        return image, description

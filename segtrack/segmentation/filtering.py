@@ -77,7 +77,14 @@ def climb_features(
     features: climb.Features, window: climb.Window, options: FilterOptions
 ) -> climb.Climbs:
     if options.device == "cuda":
-        return load_cuda().climb_pixels(features, window)
+        cuda = load_cuda()
+        try:
+            return cuda.climb_pixels(features, window)
+        except Exception as error:  # the driver and the compiler each have errors of many types
+            cause = str(error).strip().partition("\n")[0] or type(error).__name__
+            raise DataError(
+                f"the GPU failed ({cause}): use device cpu, or tile_size if it is out of memory"
+            ) from error
     return climb.climb_pixels(features, window, options.threads)
 
 

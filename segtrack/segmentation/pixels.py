@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from segtrack import defaults
+from segtrack.axes import UNNAMED, name_axes
 from segtrack.errors import DataError, UsageError
 from segtrack.segmentation.options import FilterOptions
 
@@ -75,24 +76,17 @@ def read_layout(shape: tuple[int, ...], dtype: Any, options: FilterOptions) -> L
     if color != "bands" and bands != 3:
         raise DataError(f"color={color!r} needs 3 channels, not {bands}: use color='bands'")
     spacing = np.ravel(1.0 if options.spacing is None else options.spacing).astype(float)
-    if spacing.size not in (1, len(spatial)):
-        raise DataError(f"spacing has {spacing.size} values for {len(spatial)} spatial axes")
     return Layout(spatial, bands, axis, color, tuple(np.resize(spacing, len(spatial)).tolist()))
 
 
 def _find_channel_axis(shape: tuple[int, ...], axis: int | str | None) -> int | None:
-    if axis is None or axis == "none" or (axis == "auto" and len(shape) not in (3, 4)):
-        return None
-    if isinstance(axis, str):
-        if shape[-1] > 4:
-            raise UsageError(
-                f"shape {shape} is ambiguous: pass channel_axis=None (--channel-axis none) for a "
-                "volume, or the axis that holds the bands, such as channel_axis=-1"
-            )
-        return len(shape) - 1
-    if not -len(shape) <= axis < len(shape):
-        raise UsageError(f"channel_axis={axis} is not an axis of shape {shape}")
-    return int(axis) % len(shape)
+    axes = name_axes(shape, channel_axis=axis)
+    if axis == "auto" and UNNAMED in axes and len(shape) in (3, 4):
+        raise UsageError(
+            f"shape {shape} is ambiguous: pass the axis that holds the bands, such as "
+            "channel_axis=-1 (--channel-axis=-1), or channel_axis=None (none) for a grey volume"
+        )
+    return axes.index("C") if "C" in axes else None
 
 
 def require_fits_memory(shape: tuple[int, ...]) -> None:

@@ -15,7 +15,7 @@ from segtrack.segmentation.options import SegmentOptions, check_cut
 from segtrack.segmentation.pixels import Layout, read_layout, read_pixels, require_fits_memory
 from segtrack.segmentation.plain import PlainRegions, find_plain_regions
 from segtrack.segmentation.survey import make_survey, take_sample
-from segtrack.segmentation.table import Table, mean_colours, measure, tabulate
+from segtrack.segmentation.table import PIXELS, Ruler, Table, mean_colours, measure, tabulate
 
 _NOTEBOOK_SIDE = 1024
 
@@ -34,11 +34,12 @@ class Segmentation:
     count: int
     _plain: PlainRegions = field(kw_only=True)
     _merges: int = field(kw_only=True)
+    _ruler: Ruler = field(kw_only=True)
 
     def cut(self, *, merge: float | None = None, regions: int | None = None) -> "Segmentation":
         """Return another cut of the same hierarchy. Cuts are nested, and take milliseconds."""
         check_cut(merge, regions)
-        return _cut(self._plain, merge, regions)
+        return _cut(self._plain, self._ruler, merge, regions)
 
     @cached_property
     def modes(self) -> np.ndarray:
@@ -88,14 +89,20 @@ class Segmentation:
         """How its values were read."""
         return self._plain.survey.encoding
 
+    @property
+    def unit(self) -> str:
+        """The unit of length in `table`, such as "µm" or "m"; "px" if the image has none."""
+        return self._ruler.unit
+
     def table(self) -> Table:
         """Return one array per column and one row per region; `pandas.DataFrame` takes it as is.
 
-        `area` and `centroid_*` are in the units of `spacing`; `pixels` and the box (`x`, `y`,
-        `width`, `height`) are in pixels. `mean_*` and `std_*` are per band, in the image's own
-        values. `strength` is the least `merge` at which the region joins another.
+        `area` and `centroid_*` are in `unit`, and on a map the centroid is in its CRS. `pixels` and
+        the box (`x`, `y`, `width`, `height`) are in pixels. `mean_*` and `std_*` are per band, in
+        the image's own values. `strength` is the least `merge` at which the region joins another.
         """
-        return self._measure() | {"strength": self._plain.hierarchy.strengths(self._merges)}
+        table = self._ruler.apply(self._measure(), self.labels)
+        return table | {"strength": self._plain.hierarchy.strengths(self._merges)}
 
     def render(self) -> np.ndarray:
         """Return the image with each region in its mean colour, and 0 where it is masked."""
@@ -123,7 +130,11 @@ class Segmentation:
 
 
 def segment_image(
-    image: np.ndarray, mask: Any, options: SegmentOptions, encoding: Encoding | None = None
+    image: np.ndarray,
+    mask: Any,
+    options: SegmentOptions,
+    ruler: Ruler = PIXELS,
+    encoding: Encoding | None = None,
 ) -> Segmentation:
     """Segment an array in memory. A clip passes each frame the `encoding` of its first."""
     layout = read_layout(image.shape, image.dtype, options)
@@ -132,14 +143,21 @@ def segment_image(
     # The result reads the image later, by when the caller may have reused its buffer.
     pixels = read_pixels(image.copy(), mask, layout)
     survey = make_survey([take_sample(pixels, layout)], layout, options, encoding)
-    return _cut(find_plain_regions(pixels, layout, survey, options), options.merge, options.regions)
+    plain = find_plain_regions(pixels, layout, survey, options)
+    return _cut(plain, ruler, options.merge, options.regions)
 
 
-def _cut(plain: PlainRegions, merge: float | None, regions: int | None) -> Segmentation:
+def _cut(
+    plain: PlainRegions, ruler: Ruler, merge: float | None, regions: int | None
+) -> Segmentation:
     merges = 0 if merge == 0 else plain.hierarchy.steps_to(merge, regions)
     labels = (
         relabel(plain.labels, plain.hierarchy.groups(merges)) if merges else plain.labels.copy()
     )
     return Segmentation(
-        labels.reshape(plain.layout.shape), plain.count - merges, _plain=plain, _merges=merges
+        labels.reshape(plain.layout.shape),
+        plain.count - merges,
+        _plain=plain,
+        _merges=merges,
+        _ruler=ruler,
     )

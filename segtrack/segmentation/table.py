@@ -1,5 +1,6 @@
 """Measurements per region. They are sums and extremes, so tiles can pool them."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +10,19 @@ from segtrack.segmentation.filtering import cast_like
 from segtrack.segmentation.pixels import Layout
 
 Table = dict[str, np.ndarray]
+
+
+class Ruler(NamedTuple):
+    """The unit of a table's areas and centroids, and for a map, what converts them from pixels."""
+
+    unit: str = "px"
+    to_map: Callable[[Table, Any], Table] | None = None  # takes the table and the labels
+
+    def apply(self, table: Table, labels: Any) -> Table:
+        return table if self.to_map is None else self.to_map(table, labels)
+
+
+PIXELS = Ruler()
 
 
 class Measures(NamedTuple):

@@ -11,14 +11,13 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from segtrack import defaults
+from segtrack import defaults, scheduling, stopping
 from segtrack.drawing.regions import draw_boundaries, encode_png
 from segtrack.errors import DataError, import_extra
 from segtrack.segmentation.options import SegmentOptions
 from segtrack.segmentation.pixels import Layout, Pixels, read_layout, read_pixels
 from segtrack.segmentation.survey import Sample, Survey, make_survey, take_sample
-from segtrack.segmentation.table import Measures, Table, mean_colours, measure, tabulate
-from segtrack.tiles import progress
+from segtrack.segmentation.table import Measures, Ruler, Table, mean_colours, measure, tabulate
 from segtrack.tiles.grid import Grid
 from segtrack.tiles.pieces import Packed, filter_halo, link_halo, split_tile
 from segtrack.tiles.seams import Numbering, join_tiles
@@ -40,16 +39,12 @@ def _opaque(value: Any) -> Any:
     return dask.delayed(value, traverse=False)
 
 
-@dataclass(frozen=True)
-class _Window:
-    """A part of an array, which is read inside the task that needs it and not kept."""
-
-    source: Any
-    key: tuple[slice, ...]
+def _compute(*tasks: Any) -> Any:
+    return dask.compute(*tasks, scheduler=scheduling.scheduler())
 
 
 def _read(window: Any, grid: Grid) -> Pixels:
-    image, mask = (part.source[part.key] if isinstance(part, _Window) else part for part in window)
+    image, mask = (array if key is None else array[key] for array, key in window)
     return read_pixels(np.asanyarray(image), mask, grid.layout)
 
 
@@ -60,18 +55,22 @@ class _Scene:
     grid: Grid
 
     def window(self, box: np.ndarray) -> list[Any]:
-        """What `_read` takes: Dask's own slices, or something small that a worker can read."""
+        """What `_read` takes: for the image and the mask, a part, or an array and a key to read."""
+        keys = self.grid.key(box), self.grid.key(box, False)
         parts: list[Any] = []
-        for source, key in (
-            (self.image, self.grid.key(box)),
-            (self.mask, self.grid.key(box, False)),
-        ):
-            if source is None or isinstance(source, da.Array):
-                parts.append(None if source is None else source[key])
-            else:
-                is_loaded = isinstance(source, np.ndarray)
-                parts.append(_opaque(source[key] if is_loaded else _Window(source, key)))
+        for array, node, key in zip((self.image, self.mask), self._nodes, keys, strict=True):
+            if array is None or isinstance(array, da.Array):
+                parts.append([None if array is None else array[key], None])
+            elif isinstance(array, np.ndarray):
+                parts.append([_opaque(array[key]), None])
+            else:  # it is read inside the task that needs it, and not kept
+                parts.append([node, _opaque(key)])
         return parts
+
+    @cached_property
+    def _nodes(self) -> list[Any]:
+        """One node for each array, so that a worker opens its file once."""
+        return [_opaque(array) for array in (self.image, self.mask)]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -87,17 +86,24 @@ class TiledSegmentation:
     _pieces: list[Any] = field(kw_only=True)
     _summaries: list[Any] = field(kw_only=True)
     _numbering: Any = field(kw_only=True)
+    _ruler: Ruler = field(kw_only=True)
 
     def persist(self) -> "TiledSegmentation":
         """Segment now, and keep the tiles' labels, compressed, wherever they were made."""
-        advance, tiles = progress.listener.get(), len(self._pieces)
+        advance, tiles = scheduling.tile_listener.get(), len(self._pieces)
 
         def note(key: Any, *_: Any) -> None:
+            stopping.check()
             if advance and str(key).startswith("_split"):
                 advance(tiles)
 
-        with dask.callbacks.Callback(posttask=note):
-            survey, numbering, *pieces = dask.persist(self._survey, self._numbering, *self._pieces)
+        survey, numbering, *pieces = dask.persist(
+            self._survey,
+            self._numbering,
+            *self._pieces,
+            scheduler=scheduling.scheduler(),
+            callbacks=[(None, None, None, note, None)],  # the fourth is called after each task
+        )
         return replace(self, _survey=survey, _numbering=numbering, _pieces=pieces)
 
     @cached_property
@@ -111,15 +117,20 @@ class TiledSegmentation:
 
     @cached_property
     def _strengths(self) -> np.ndarray:
-        return _task(operator.attrgetter("strengths"), self._numbering).compute()
+        return _compute(_task(operator.attrgetter("strengths"), self._numbering))[0]
 
     @property
     def count(self) -> int:
         return len(self._strengths)
 
+    @property
+    def unit(self) -> str:
+        """As `Segmentation.unit`."""
+        return self._ruler.unit
+
     def table(self) -> Table:
         """As `Segmentation.table`; with `merge=0`, `strength` is NaN. It reads the pixels again."""
-        return dict(self._table)
+        return self._ruler.apply(dict(self._table), self.labels)
 
     @cached_property
     def _table(self) -> Table:
@@ -136,7 +147,7 @@ class TiledSegmentation:
             )
             for box, pieces, labels in zip(grid.boxes(), self._pieces, self._maps, strict=True)
         ]
-        survey, strengths, *parts = dask.compute(self._survey, self._numbering.strengths, *tiles)
+        survey, strengths, *parts = _compute(self._survey, self._numbering.strengths, *tiles)
         totals = Measures.empty(len(strengths), self.layout.bands)
         while parts:
             totals.add(*parts.pop(0))
@@ -163,7 +174,7 @@ class TiledSegmentation:
         columns = grid.counts[2]
         image, labels = (
             np.vstack([np.hstack(tiles[at : at + columns]) for at in range(0, len(tiles), columns)])
-            for tiles in zip(*dask.compute(*parts), strict=True)
+            for tiles in zip(*_compute(*parts), strict=True)
         )
         return draw_boundaries(image[..., ::-1] if self.layout.color == "bgr" else image, labels)
 
@@ -182,7 +193,9 @@ class TiledSegmentation:
         return f"TiledSegmentation({len(self._pieces)} tiles, shape {self.layout.shape})"
 
 
-def segment_tiles(image: Any, mask: Any, options: SegmentOptions) -> TiledSegmentation:
+def segment_tiles(
+    image: Any, mask: Any, options: SegmentOptions, ruler: Ruler
+) -> TiledSegmentation:
     """Build the graph. `image` and `mask` may be anything with a shape that can be sliced."""
     layout = read_layout(tuple(image.shape), image.dtype, options)
     mask = mask if mask is None or hasattr(mask, "shape") else np.asarray(mask)
@@ -221,6 +234,7 @@ def segment_tiles(image: Any, mask: Any, options: SegmentOptions) -> TiledSegmen
         _pieces=pieces,
         _summaries=summaries,
         _numbering=numbering,
+        _ruler=ruler,
     )
 
 

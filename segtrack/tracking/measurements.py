@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from segtrack.tracking.target import Point, Target
 
 Row = dict[str, Any]
+PixelSize = Callable[[float, float], tuple[float, float]]  # the width and height of that at (x, y)
 COLUMNS = (
     *("frame", "time", "id", "x", "y", "width", "height", "center_x", "center_y", "score", "state"),
     *("name", "velocity_x", "velocity_y", "speed", "path_length"),
@@ -28,25 +30,24 @@ _LEAST_FRAMES = 2
 
 
 class Odometer:
-    """Measures each target from its last tracked position. `scale` is pixels to a unit."""
+    """Measures each target from its last tracked position."""
 
-    def __init__(self, scale: float) -> None:
-        self._scale = scale
+    def __init__(self, size: PixelSize) -> None:
+        self._size = size
         self._last: dict[int, tuple[float, Point, float]] = {}
 
     def measure(self, index: int, time: float, target: Target) -> Row:
         row: Row = dict.fromkeys(COLUMNS)
         row |= {"frame": index, "time": time, "id": target.id, "name": target.name}
         row |= {"score": target.score, "state": target.state}
-        row["area"] = None if target.area is None else target.area / self._scale**2
+        wide, tall = self._size(*(target.center or (0, 0)))
+        row["area"] = None if target.area is None else target.area * wide * tall
         if target.box and target.center:
             row |= dict(zip(COLUMNS[3:9], (*target.box, *target.center), strict=True))
         then, place, length = self._last.get(target.id, (time, target.center, 0.0))
         # A prediction is not a measurement: it has no velocity, and adds no length.
         if target.state == "tracked" and target.center and place:
-            dx, dy = (
-                (now - old) / self._scale for now, old in zip(target.center, place, strict=True)
-            )
+            dx, dy = (target.center[0] - place[0]) * wide, (target.center[1] - place[1]) * tall
             length += math.hypot(dx, dy)
             self._last[target.id] = (time, target.center, length)
             if time > then:
@@ -58,7 +59,7 @@ def _velocity(x: float, y: float) -> Row:
     return {"velocity_x": x, "velocity_y": y, "speed": math.hypot(x, y)}
 
 
-def smooth_rows(rows: list[Row], scale: float) -> None:
+def smooth_rows(rows: list[Row], size: PixelSize) -> None:
     """Replace positions and velocities, in place, by a bias-corrected kernel regression on time."""
     from segtrack.density.regression import cross_validate, regress
 
@@ -79,10 +80,10 @@ def smooth_rows(rows: list[Row], scale: float) -> None:
             width = cross_validate(times, places, corrected=True, least=least)
             fits.append(regress(times, places, at, bandwidth=width))
         centres = np.column_stack([fit.corrected for fit in fits])
-        velocities = np.column_stack([fit.gradient[:, 0] for fit in fits]) / scale
-        lengths = (
-            np.linalg.norm(np.diff(centres, axis=0, prepend=centres[:1]), axis=1).cumsum() / scale
-        )
+        sizes = np.array([size(x, y) for x, y in centres.tolist()])
+        velocities = np.column_stack([fit.gradient[:, 0] for fit in fits]) * sizes
+        moves = np.diff(centres, axis=0, prepend=centres[:1]) * sizes
+        lengths = np.linalg.norm(moves, axis=1).cumsum()
         for row in track:
             row["path_length"] = None
         for row, (x, y), velocity, length in zip(

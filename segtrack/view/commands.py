@@ -3,12 +3,14 @@
 import os
 import shlex
 from collections.abc import Iterable
-from pathlib import Path
+
+from segtrack.pipeline.inputs import Input
 
 
-def spell_command(verb: str, path: Path, flags: Iterable[str]) -> str:
+def spell_command(verb: str, opened: Input, flags: Iterable[str]) -> str:
+    path, series = opened.path, [f"--series={opened.number}"] if opened.number else []
     name = f".{os.sep}{path}" if str(path).startswith("-") else str(path)
-    words = ["segtrack", verb, name, *flags]
+    words = ["segtrack", verb, name, *series, *flags]
     if os.name == "nt":
         return " ".join(word if shlex.quote(word) == word else f'"{word}"' for word in words)
     return shlex.join(words)

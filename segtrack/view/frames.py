@@ -9,7 +9,7 @@ import numpy as np
 
 from segtrack.drawing.regions import display_range, to_rgb
 from segtrack.errors import DataError, SegtrackError
-from segtrack.io.clips import Clip
+from segtrack.io.source import Source
 
 _PREVIEW_SIDE = 1280
 _KEPT_BYTES = 2**29
@@ -18,7 +18,7 @@ _KEPT_BYTES = 2**29
 class FrameStore:
     """Reads through the clip once in the background, for its times and as many previews as fit."""
 
-    def __init__(self, clip: Clip) -> None:
+    def __init__(self, clip: Source) -> None:
         self._clip, self._turn = clip, threading.Lock()
         self._cursor: Iterator[Any] = iter(())
         self._latest: tuple[int, Any] | None = None
@@ -43,7 +43,7 @@ class FrameStore:
                 self._latest = next(self._cursor, None)
                 if self._latest is None:
                     raise DataError(f"the clip has no frame {index}")
-            return self._latest[1][1]()
+            return self._latest[1][1]().image
 
     def preview(self, index: int) -> bytes:
         return (
@@ -65,7 +65,7 @@ class FrameStore:
                 if self._closing.is_set():
                     break
                 if kept < _KEPT_BYTES:
-                    self._previews.append(self._encode(load()))
+                    self._previews.append(self._encode(load().image))
                     kept += len(self._previews[-1])
                 self.times.append(time)
         except (SegtrackError, OSError) as error:

@@ -14,13 +14,13 @@ import numpy as np
 from segtrack import defaults
 from segtrack.drawing.regions import display_range, encode_png, to_rgb
 from segtrack.errors import DataError
-from segtrack.io.clips import Clip
-from segtrack.pipeline.frame import Frame, Source
-from segtrack.pipeline.regions import apply_tags
+from segtrack.pipeline.frame import Frame, Origin
+from segtrack.pipeline.inputs import Input
+from segtrack.pipeline.regions import reconcile, segment_described
 from segtrack.pipeline.reports import WriteTable
 from segtrack.pipeline.writers import WriteLabels
 from segtrack.segmentation.options import SegmentOptions
-from segtrack.segmentation.result import Segmentation, segment_image
+from segtrack.segmentation.result import Segmentation
 from segtrack.view.commands import spell_command, spell_numbers
 
 _DOWNLOADS = {"labels.tif": WriteLabels, "table.csv": WriteTable}
@@ -29,13 +29,15 @@ _DOWNLOADS = {"labels.tif": WriteLabels, "table.csv": WriteTable}
 class ImageViewer:
     page = "image.html"
 
-    def __init__(self, path: Path, clip: Clip, scratch: Path) -> None:
-        self._path, self._tags, self._scratch = path, clip.tags, scratch
-        self._image = next(clip.frames())[1]()
+    def __init__(self, opened: Input, scratch: Path) -> None:
+        self._input, self._scratch = opened, scratch
+        self._image, self._description = opened.source.picture()
         if not isinstance(self._image, np.ndarray) or defaults.needs_tiles(
             math.prod(self._image.shape[:2]), 3
         ):
-            raise DataError(f"{path}: this image is too large for a browser: view a crop of it")
+            raise DataError(
+                f"{opened.path}: this image is too large for a browser: view a crop of it"
+            )
         self._segment = functools.lru_cache(1)(self._segment_anew)
         self._measure = functools.lru_cache(1)(Segmentation.table)
         self._cut = functools.lru_cache(1)(lambda result, merge: result.cut(merge=merge))
@@ -74,9 +76,8 @@ class ImageViewer:
         return tuple(settings)
 
     def _segment_anew(self, settings: tuple[tuple[str, Any], ...]) -> Segmentation:
-        return segment_image(
-            self._image, None, apply_tags(SegmentOptions(merge=0, **dict(settings)), self._tags)
-        )
+        options = SegmentOptions(merge=0, **dict(settings))
+        return segment_described(self._image, None, *reconcile(options, self._description))
 
     def _current(self) -> Segmentation:
         return self._cut(self._segment(self._settings()), float(flask.request.args["merge"]))
@@ -90,7 +91,7 @@ class ImageViewer:
         result = self._segment(self._settings())
         tree = result.hierarchy
         return {
-            "name": self._path.name,
+            "name": self._input.path.name,
             "count": tree.count,
             "merges": tree.merges.ravel().tolist(),
             "levels": tree.levels.tolist(),
@@ -120,7 +121,7 @@ class ImageViewer:
         flags += [
             word for name in _DOWNLOADS for word in (f"--{Path(name).stem}", f"{{stem}}_{name}")
         ]
-        return {"command": spell_command("segment", self._path, flags)}
+        return {"command": spell_command("segment", self._input, flags)}
 
     def region(self) -> dict[str, Any]:
         result = self._current()
@@ -131,13 +132,19 @@ class ImageViewer:
         label = int(result.labels[y, x])
         return (
             {name: column[label - 1].item() for name, column in self._measure(result).items()}
+            | {"unit": result.unit}
             if label
             else {}
         )
 
     def download(self, name: str) -> flask.Response:
         frame = Frame(
-            0, 0.0, self._image, self._current(), source=Source(is_still=True), tags=self._tags
+            0,
+            0.0,
+            self._image,
+            self._current(),
+            origin=Origin(is_still=True),
+            description=self._description,
         )
         with tempfile.TemporaryDirectory(dir=self._scratch) as folder:
             list(_DOWNLOADS[name](str(Path(folder, name)))(iter([frame])))
@@ -145,5 +152,5 @@ class ImageViewer:
         return flask.send_file(
             content,
             as_attachment=True,
-            download_name=f"{self._path.stem}_{name}".replace("\n", " "),
+            download_name=f"{self._input.stem}_{name}".replace("\n", " "),
         )

@@ -13,8 +13,9 @@ import flask
 from werkzeug.exceptions import HTTPException
 from werkzeug.serving import BaseWSGIServer, WSGIRequestHandler, make_server
 
+from segtrack import stopping
 from segtrack.errors import DataError, SegtrackError
-from segtrack.io.clips import open_clip
+from segtrack.pipeline.inputs import open_one
 from segtrack.view.image import ImageViewer
 from segtrack.view.video import VideoViewer
 
@@ -38,16 +39,20 @@ class Viewer:
     address: str
 
     def serve(self) -> None:
-        self.server.serve_forever()
+        self.server.service_actions = stopping.check  # type: ignore[method-assign]
+        self.server.serve_forever(poll_interval=0.1)
 
 
 @contextlib.contextmanager
-def open_viewer(path: Path, port: int) -> Iterator[Viewer]:
+def open_viewer(path: Path, port: int, series: int | None = None) -> Iterator[Viewer]:
     """Read the file and take a port. Leaving the block stops any work and removes its files."""
     # An untagged stack could be either; it is shown as a clip, since the page draws flat pictures.
-    clip = open_clip(path, stacks_are_clips=True)
-    with tempfile.TemporaryDirectory(prefix="segtrack-") as scratch:
-        viewer = (ImageViewer if clip.is_still else VideoViewer)(path, clip, Path(scratch))
+    opened = open_one(path, series)
+    source = opened.source.as_clip()
+    with stopping.scratch(Path(tempfile.mkdtemp(prefix="segtrack-"))) as scratch:
+        viewer = (VideoViewer if source.is_clip else ImageViewer)(
+            opened._replace(opened=source), scratch
+        )
         with contextlib.closing(viewer), _listen(port) as listener:
             token, port = secrets.token_urlsafe(24), listener.getsockname()[1]
             app = make_app(viewer, token)

@@ -11,11 +11,10 @@ import numpy as np
 
 from segtrack.errors import DataError, SegtrackError
 from segtrack.io.boxes import Prompt, write_boxes
-from segtrack.io.clips import Clip
 from segtrack.pipeline.following import Track
+from segtrack.pipeline.inputs import Input
 from segtrack.pipeline.reports import WriteTracks
 from segtrack.pipeline.runner import run
-from segtrack.pipeline.sources import stem_of
 from segtrack.pipeline.writers import WriteOverlay
 from segtrack.tracking.picking import pick_objects
 from segtrack.tracking.target import Outline, check_box
@@ -34,7 +33,7 @@ class _Mark(msgspec.Struct):
 class _Job:
     """One run of the stages of `segtrack track`. Stopping ends the clip there, like --end."""
 
-    def __init__(self, path: Path, prompts: list[Prompt], folder: Path) -> None:
+    def __init__(self, opened: Input, prompts: list[Prompt], folder: Path) -> None:
         self.prompts, self.folder = prompts, folder
         self.rows: list[list[dict[str, Any]]] = []
         self.end: int | None = None
@@ -43,9 +42,8 @@ class _Job:
         folder.mkdir()
         write_boxes(folder / "boxes.csv", prompts)
         writers = WriteTracks(str(folder / "tracks.csv")), WriteOverlay(str(folder / "overlay.mp4"))
-        self._frames = run(
-            path, self._until_stopped, Track(boxes=str(folder / "boxes.csv")), *writers
-        )
+        track = Track(boxes=str(folder / "boxes.csv"))
+        self._frames = run(opened.path, self._until_stopped, track, *writers, series=opened.number)
         self.thread = threading.Thread(target=self._work, daemon=True)
         self.thread.start()
 
@@ -84,9 +82,9 @@ class _Job:
 class VideoViewer:
     page = "video.html"
 
-    def __init__(self, path: Path, clip: Clip, scratch: Path) -> None:
-        self._path, self._scratch, self._rate = path, scratch, clip.rate
-        self._store = FrameStore(clip)
+    def __init__(self, opened: Input, scratch: Path) -> None:
+        self._input, self._scratch, self._rate = opened, scratch, opened.source.rate
+        self._store = FrameStore(opened.source)
         self._job: _Job | None = None
         self._jobs = 0
         self._turn = threading.Lock()
@@ -110,7 +108,7 @@ class VideoViewer:
     def clip(self) -> dict[str, Any]:
         store, (height, width) = self._store, self._store.shape
         return {
-            "name": self._path.name,
+            "name": self._input.path.name,
             "width": width,
             "height": height,
             "times": list(store.times),
@@ -143,7 +141,7 @@ class VideoViewer:
             if self._job:
                 shutil.rmtree(self._job.folder, ignore_errors=True)
             self._jobs += 1
-            self._job = _Job(self._path, prompts, self._scratch / str(self._jobs))
+            self._job = _Job(self._input, prompts, self._scratch / str(self._jobs))
         return {}
 
     def stop(self) -> dict[str, Any]:
@@ -154,7 +152,7 @@ class VideoViewer:
     def progress(self) -> dict[str, Any]:
         job = self._started()
         running = job.thread.is_alive()
-        flags = [f"--boxes={stem_of(self._path)}_boxes.csv"]
+        flags = [f"--boxes={self._input.stem}_boxes.csv"]
         plain = not any(prompt.name for prompt in job.prompts)
         if plain:
             flags = [f"--box={spell_numbers(prompt.place)}" for prompt in job.prompts]
@@ -164,7 +162,7 @@ class VideoViewer:
             "rows": job.rows[flask.request.args.get("since", 0, int) :],
             "error": job.error,
             "ready": (job.folder / "tracks.csv").exists(),
-            "command": spell_command("track", self._path, flags),
+            "command": spell_command("track", self._input, flags),
             "needs_boxes": not plain,
         }
 
@@ -175,7 +173,7 @@ class VideoViewer:
         return flask.send_file(
             file,
             as_attachment=True,
-            download_name=f"{stem_of(self._path)}_{name}".replace("\n", " "),
+            download_name=f"{self._input.stem}_{name}".replace("\n", " "),
         )
 
     def _started(self) -> _Job:

@@ -89,7 +89,7 @@ const segment = latestOnly(async () => {
 
 const showRegion = latestOnly(async (x, y) => {
   const figures = await getJson(`region?${query({ x, y })}`);
-  const brief = (value) => (Number.isInteger(value) ? value : Number(value.toPrecision(4)));
+  const brief = (value) => Number(Math.abs(value) < 100 ? value.toPrecision(4) : value.toFixed(1));
   const starting = (prefix) => Object.keys(figures).filter((name) => name.startsWith(prefix));
   const lines = {
     Label: ["label"],
@@ -100,11 +100,12 @@ const showRegion = latestOnly(async (x, y) => {
     Deviation: starting("std"),
     "Merges at": ["strength"],
   };
+  const units = { Area: ` ${figures.unit}²` };
   const cell = (tag, textContent) => Object.assign(document.createElement(tag), { textContent });
   $("region").replaceChildren(
     ...Object.entries(figures.label ? lines : {}).flatMap(([title, names]) => [
       cell("dt", title),
-      cell("dd", names.map((name) => brief(figures[name])).join(", ")),
+      cell("dd", names.map((name) => brief(figures[name])).join(", ") + (units[title] ?? "")),
     ]),
   );
 });

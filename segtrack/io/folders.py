@@ -1,0 +1,107 @@
+"""A folder of images: listed for a batch, or read as the frames of one clip."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from segtrack.errors import DataError
+from segtrack.io.description import Band, Description
+from segtrack.io.formats import open_file
+from segtrack.io.frame_names import group_frames, split_name
+from segtrack.io.source import Picture, Source, Stream
+from segtrack.io.zarr_stores import is_zarr
+
+_FRAME_SUFFIXES = (
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".bmp", ".heic", ".heif", ".avif"),
+    *(".pbm", ".pgm", ".ppm", ".pnm", ".tif", ".tiff", ".jp2", ".j2k", ".npy"),
+)
+# A batch also takes these, even those that it must refuse, so that none is passed over unsaid.
+_OTHER_SUFFIXES = (
+    *(".gif", ".apng", ".qoi", ".psd", ".btf", ".tf8", ".lsm", ".stk", ".svs", ".ndpi", ".zarr"),
+    *(".img", ".nc", ".dcm", ".nii", ".nrrd", ".mrc", ".czi", ".nd2", ".lif", ".jxl"),
+)
+# What the commands write by default, so that a second run on a folder does not read the first's.
+_OWN_OUTPUT = re.compile(r".*_(labels\.tif|overlay\.png)")
+
+
+def is_folder(path: Path) -> bool:
+    return path.is_dir() and not is_zarr(path)
+
+
+def list_images(folder: Path, *, as_frames: bool = False) -> list[Path]:
+    """The images in a folder in natural order, where 2 comes before 10."""
+    suffixes = _FRAME_SUFFIXES if as_frames else _FRAME_SUFFIXES + _OTHER_SUFFIXES
+    paths = [
+        path
+        for path in folder.iterdir()
+        if path.suffix.lower() in suffixes
+        and not (path.name.startswith(".") or _OWN_OUTPUT.fullmatch(path.name) or is_folder(path))
+    ]
+    if not paths:
+        raise DataError(f"{folder}: there are no images in this folder: check the path")
+    return sorted(paths, key=lambda path: (split_name(path), path.name))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Folder(Source):
+    """A clip with a file for each frame, or for each channel of each frame."""
+
+    members: Sequence[Sequence[Path]]
+    is_tracked: bool = False
+
+    def as_image(self, channel_axis: int | str | None = "auto") -> Source:
+        return self
+
+    def as_clip(self) -> Source:
+        members = group_frames(self.path, [path for (path,) in self.members])
+        description = replace(self.description, shape=(len(members), *self.description.shape[1:]))
+        return replace(self, description=description, members=members, is_tracked=True)
+
+    def frames(self, bands: Sequence[int] | None = None, lazy: bool = False) -> Stream:
+        for index, paths in enumerate(self.members):
+            yield float(index), partial(self._load, paths, bands)
+
+    def _load(self, paths: Sequence[Path], bands: Sequence[int] | None) -> Picture:
+        if len(paths) == 1:
+            return self._open(paths[0]).picture(bands)
+        pictures = [self._open(path).picture() for path in paths]
+        image = np.ma.dstack([picture.image for picture in pictures])
+        stored = replace(
+            pictures[0].description, axes="YXC", shape=image.shape, bands=(Band(),) * image.shape[2]
+        )
+        return Picture(image if np.ma.is_masked(image) else image.data, stored).select(
+            bands, self.path
+        )
+
+    def _open(self, path: Path) -> Source:
+        source, *more = open_file(path)
+        source = source.as_clip() if self.is_tracked else source.as_image()
+        if more or source.is_clip:
+            raise DataError(
+                f"{path}: a frame is one image, but this holds several: name it as the input, "
+                "or move it out of the folder"
+            )
+        first, own = (
+            " x ".join(str(d.sizes.get(axis)) for axis in "XY")
+            for d in (self.description, source.description)
+        )
+        if self.is_tracked and own != first:
+            raise DataError(
+                f"{path}: this frame is {own} pixels, but {self.members[0][0].name} is {first}: "
+                "move it out of the folder, or resize it"
+            )
+        return source
+
+
+def open_folder(folder: Path) -> Source:
+    paths = list_images(folder, as_frames=True)
+    first = open_file(paths[0])[0]
+    if first.files and {path.resolve() for path in paths[1:]} <= first.files:
+        return replace(first, path=folder, files=first.files | {paths[0]})  # one OME data set
+    frame = first.as_image().description
+    description = Description("T" + frame.axes, (len(paths), *frame.shape))
+    return Folder(folder, description, files=frozenset(paths), members=[[path] for path in paths])

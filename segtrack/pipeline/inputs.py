@@ -1,0 +1,89 @@
+"""From the paths that a user names to the inputs of a pipeline: one for each series."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from segtrack.errors import DataError, SegtrackError, UsageError, require_count
+from segtrack.io.folders import is_folder, open_folder
+from segtrack.io.formats import open_file
+from segtrack.io.source import Source
+
+
+class Input(NamedTuple):
+    """One series of a file or folder; or the error that opening it gave, to raise in its turn."""
+
+    path: Path
+    opened: Source | Exception
+    number: int | None = None  # from 1, if the file has several series
+
+    @property
+    def stem(self) -> str:
+        stem = self.path.resolve().name if is_folder(self.path) else self.path.stem
+        return f"{stem}_{self.number}" if self.number else stem
+
+    @property
+    def name(self) -> str:
+        return f"{self.path}, series {self.number}" if self.number else str(self.path)
+
+    @property
+    def files(self) -> frozenset[Path]:
+        """All that reading it touches."""
+        return frozenset(
+            [self.path, *(self.opened.files if isinstance(self.opened, Source) else ())]
+        )
+
+    @property
+    def is_clip(self) -> bool:
+        return isinstance(self.opened, Source) and self.opened.is_clip
+
+    @property
+    def source(self) -> Source:
+        if isinstance(self.opened, Exception):
+            raise self.opened
+        return self.opened
+
+    def close(self) -> None:
+        if isinstance(self.opened, Source):
+            self.opened.close()
+
+
+def open_inputs(path: Path, series: int | None = None) -> list[Input]:
+    """Every series of a file, or the one that is asked for. A folder is one clip."""
+    if series is not None:
+        require_count("series", series)
+    try:
+        sources = [open_folder(path)] if is_folder(path) else open_file(path)
+        if series is not None and series > len(sources):
+            raise DataError(f"{path}: series count from 1 to {len(sources)} here, not to {series}")
+    except (SegtrackError, OSError) as error:
+        return [Input(path, error)]
+    if len(sources) == 1:
+        return [Input(path, sources[0])]
+    inputs = [Input(path, source, number) for number, source in enumerate(sources, 1)]
+    return inputs if series is None else [inputs[series - 1]]
+
+
+def open_one(path: Path, series: int | None = None) -> Input:
+    """For work that gives one result, and so must be told which series to take."""
+    first, *more = open_inputs(path, series)
+    if more:
+        raise UsageError(
+            f"{path} holds {1 + len(more)} series, such as stage positions: choose one with "
+            "series=N (--series N), counted from 1"
+        )
+    return first
+
+
+def open_batch(paths: Iterable[Path], series: int | None = None) -> Iterator[Input]:
+    """The inputs of many paths. A series that lies in several of the files comes once."""
+    seen: set[tuple[frozenset[Path], int | None]] = set()
+    last: Input | None = None
+    for path in paths:
+        if last:
+            last.close()  # a batch can have more files than may be open at once
+        for last in open_inputs(path, series):
+            key = frozenset(file.resolve() for file in last.files), last.number
+            if key not in seen:
+                seen.add(key)
+                yield last
