@@ -12,14 +12,19 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial import KDTree
+from scipy.spatial.distance import pdist
 
 from segtrack.core.profiles import GAUSSIAN
-from segtrack.density.climbing import climb, group_modes
-from segtrack.density.samples import Samples
+from segtrack.density.climbing import MODE_RADIUS, climb, group_modes
+from segtrack.density.estimate import radius_per_sigma
+from segtrack.density.samples import Samples, spreads
 
 _MOST_POINTS = 5000
 _MOST_STARTS = 1200
 _RUNG = 1.12
+_FEW_DIMENSIONS = 16
+_MOST_PROBES = 150
+_FINE_RUNG = 1.03
 _RIVALS = 8  # the nearest higher modes toward which a saddle is sought
 _WAY = np.linspace(0.1, 0.9, 9)[:, None]
 
@@ -31,29 +36,70 @@ class _Rung(NamedTuple):
     crowded: int = 0  # modes of more than a stray point or two
 
 
-def choose_widths(points: np.ndarray, weights: np.ndarray, threads: int | None) -> np.ndarray:
-    """Return a Gaussian sigma for each axis. Rescaling an axis rescales its sigma."""
+def choose_widths(
+    points: np.ndarray, weights: np.ndarray, kernel: int, threads: int | None
+) -> np.ndarray:
+    """Return the kernel's width on each axis. Rescaling an axis rescales its width."""
     rng = np.random.default_rng(0)
     if len(points) > _MOST_POINTS:
         rows = rng.choice(len(points), _MOST_POINTS, replace=False)
         points, weights = points[rows], weights[rows]
-    points = points - points[0]
-    inliers = points.clip(*np.quantile(points, [0.005, 0.995], axis=0, method="nearest"))
-    varies = np.ptp(points, axis=0) > 0
-    scales = np.where(inliers.std(0) > 0, inliers.std(0), np.where(varies, points.std(0), 1))
-    if not varies.any():
+    points, dimensions = points - points[0], points.shape[1]
+    scales = spreads(points)
+    if not np.ptp(points, axis=0).any():
         return scales
-    best = _choose_rung(points / scales, weights, threads)
+    if dimensions > (_FEW_DIMENSIONS if kernel == GAUSSIAN else _FEW_DIMENSIONS // 2):
+        return scales * _match_projection(points / scales, weights, kernel, threads)
+    sigmas = scales * _choose_sigmas(points / scales, weights, threads)
+    return sigmas * radius_per_sigma(kernel, dimensions)
+
+
+def _choose_sigmas(points: np.ndarray, weights: np.ndarray, threads: int | None) -> np.ndarray:
+    best = _choose_rung(points, weights, threads)
     if best.significant > 1:
         # The spread between clusters says nothing of their shape; try the spread within them.
-        nearest = best.modes[KDTree(best.modes).query(points / scales)[1]]
-        within = np.median(np.abs(points / scales - nearest), axis=0).clip(1e-300)
+        nearest = best.modes[KDTree(best.modes).query(points)[1]]
+        within = np.median(np.abs(points - nearest), axis=0).clip(1e-300)
         within = (within / within.max()).clip(0.05)
-        if within[varies].min() < 0.7:
-            other = _choose_rung(points / scales / within, weights, threads)
+        if within[np.ptp(points, axis=0) > 0].min() < 0.7:
+            other = _choose_rung(points / within, weights, threads)
             if other.significant >= best.significant:
-                return other.width * scales * within
-    return best.width * scales
+                return other.width * within
+    return np.full(points.shape[1], best.width)
+
+
+def _match_projection(
+    points: np.ndarray, weights: np.ndarray, kernel: int, threads: int | None
+) -> float:
+    """The width at which the clusters are most like those of the first principal components.
+
+    In many dimensions all distances are nearly equal. The widths that show the clusters are then a
+    narrow band, in which the saddles are too shallow to test, and which differs with the kernel.
+    """
+    centred = points - points.mean(0)
+    _, _, components = np.linalg.svd(centred[:: -(-len(points) // 1000)], full_matrices=False)
+    projected = centred @ components[:_FEW_DIMENSIONS].T
+    modes = _choose_rung(projected, weights, threads).modes
+    probes = slice(None, None, -(-len(points) // _MOST_PROBES))
+    wanted = KDTree(modes).query(projected[probes])[1]
+    are_wanted_together = wanted == wanted[:, None]
+
+    ends, clusters = points[probes], np.arange(len(wanted))
+    gaps = pdist(ends)
+    nearest = np.quantile(gaps[gaps > 0], 0.01) if gaps.any() else 1.0
+    width = nearest / (5 if kernel == GAUSSIAN else 1.5)  # so narrow that each probe is a mode
+    agreements: dict[float, float] = {}
+    while len(ends) > 1 or not agreements:
+        samples = Samples(points / width, weights, kernel, threads)
+        found = climb(samples, ends / width, 1e-3, 100).points
+        rows, groups = group_modes(found, samples.moments(found, 0).density, MODE_RADIUS[kernel])
+        ends, clusters = found[rows] * width, groups[clusters]
+        are_together = clusters == clusters[:, None]
+        shared = (are_together & are_wanted_together).sum()
+        agreements[width] = shared / (are_together | are_wanted_together).sum()
+        width *= _FINE_RUNG
+    best = [width for width, share in agreements.items() if share == max(agreements.values())]
+    return _RUNG**2 * best[-1] if len(modes) == 1 else best[len(best) // 2]
 
 
 def _choose_rung(points: np.ndarray, weights: np.ndarray, threads: int | None) -> _Rung:

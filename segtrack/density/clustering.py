@@ -16,7 +16,7 @@ from segtrack.density.convergence import (
     examine,
     sufficient_conditions,
 )
-from segtrack.density.estimate import evaluate, radius_per_sigma
+from segtrack.density.estimate import evaluate
 from segtrack.density.samples import Whitening, as_matrix, as_points, as_weights, make_samples
 from segtrack.errors import require_choice, require_count, require_positive
 
@@ -112,8 +112,7 @@ def mean_shift(
     if bandwidth is None:
         from segtrack.density.bandwidths import choose_widths
 
-        sigmas = choose_widths(data[shares > 0], shares[shares > 0], threads)
-        bandwidth = sigmas * radius_per_sigma(KERNELS[kernel], dimensions)
+        bandwidth = choose_widths(data[shares > 0], shares[shares > 0], KERNELS[kernel], threads)
     whitening = Whitening(as_matrix(bandwidth, dimensions), data)
     samples = make_samples(data, shares, whitening, KERNELS[kernel], threads)
     climber = Climber(samples, tol, max_iter)

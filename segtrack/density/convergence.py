@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from segtrack.core.profiles import EPANECHNIKOV, GAUSSIAN
+from segtrack.core.profiles import EPANECHNIKOV, GAUSSIAN, curvature
 from segtrack.density.samples import Samples, Whitening
 
 MAXIMUM, SADDLE, DEGENERATE, UNCONVERGED = "maximum", "saddle", "degenerate", "unconverged"
@@ -17,6 +17,7 @@ _FLAT = 2e-3  # a rate this near 1 is 1
 _CRAWL = 1e-4  # toward a degenerate point, steps shrink too slowly ever to meet a tight tolerance
 _EDGE = 1e-9
 _NUDGE = 0.05
+_MOST_DENSE_DIMENSIONS = 64
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -55,10 +56,15 @@ class Findings(NamedTuple):
 
 def examine(samples: Samples, points: np.ndarray, tol: float) -> Findings:
     """Judge each point by the Jacobian of the mean shift map, which is I + H / (2 Σg)."""
-    sums = samples.moments(points, 2)
+    if points.shape[1] <= _MOST_DENSE_DIMENSIONS:
+        sums = samples.moments(points, 2)
+        values, vectors = np.linalg.eigh(sums.spread)
+        spreads, escapes = values[:, -1], vectors[:, :, -1]
+    else:
+        sums = samples.moments(points, 1)._replace(density=samples.moments(points, 0).density)
+        spreads, escapes = _largest_spreads(samples, points)
     steps = np.linalg.norm(sums.shift, axis=1)
-    values, vectors = np.linalg.eigh(2 * sums.spread / np.maximum(sums.mass, 1e-300)[:, None, None])
-    rates, escapes = values[:, -1], vectors[:, :, -1]
+    rates = 2 * spreads / np.maximum(sums.mass, 1e-300)
     # An eigenvector's sign is arbitrary: keep to the side that the point is on, or a fixed one.
     generic = np.broadcast_to(0.7 ** np.arange(points.shape[1]), points.shape)
     escapes = (
@@ -80,6 +86,28 @@ def examine(samples: Samples, points: np.ndarray, tol: float) -> Findings:
     return Findings(sums.density, verdicts, rates, distances, escapes)
 
 
+def _largest_spreads(samples: Samples, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The largest eigenvalue of each point's `Moments.spread`, and its vector, by Lanczos.
+
+    The matrix itself is never formed: in thousands of dimensions it would not fit.
+    """
+    from scipy.sparse.linalg import svds
+
+    spreads, directions = np.zeros(len(points)), np.ones_like(points)
+    if samples.kernel == EPANECHNIKOV:  # its curvature is 0
+        return spreads, directions
+    for index, point in enumerate(points):
+        offsets = samples.points - point
+        squares = np.einsum("ij,ij->i", offsets, offsets).tolist()
+        shares = samples.weights * [curvature(samples.kernel, square) for square in squares]
+        roots = offsets[shares > 0] * np.sqrt(shares[shares > 0])[:, None]
+        if np.abs(roots).max(initial=0) > _EDGE:
+            roots = np.vstack([roots, np.zeros_like(point)])  # svds needs two rows
+            _, (value,), (direction,) = svds(roots, 1, tol=1e-8, random_state=0)
+            spreads[index], directions[index] = value**2, direction
+    return spreads, directions
+
+
 def sufficient_conditions(
     samples: Samples, whitening: Whitening
 ) -> tuple[bool | None, bool | None]:
@@ -93,7 +121,8 @@ def sufficient_conditions(
         points = whitened @ whitening.root.T
         radius = np.linalg.norm(points, axis=1).max()
         stretched = np.linalg.norm(points @ precision, axis=1).max()
-        ninth |= radius**2 * np.linalg.eigvalsh(precision)[-1] + stretched * radius < 1
+        if stretched * radius < 1:  # seldom, and the eigenvalues are slow in many dimensions
+            ninth |= radius**2 * np.linalg.eigvalsh(precision)[-1] + stretched * radius < 1
         # Whitened, any H is the identity, so Lemma 10 applies to all.
         tenth |= np.linalg.norm(whitened, axis=1).max() < 1
     return bool(ninth), bool(tenth)

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from segtrack.core import neighbours
 from segtrack.core.profiles import GAUSSIAN
-from segtrack.density.samples import Samples, Whitening, as_matrix, as_points
+from segtrack.density.samples import Samples, Whitening, are_inliers, as_matrix, as_points, spreads
 from segtrack.errors import DataError, require_count
 
 _MOST_HELD_OUT = 1000
@@ -152,9 +152,12 @@ def cross_validate(
     """Return the sigma per axis, not below `least`, whose fit best predicts points left out."""
     from scipy.optimize import minimize_scalar
 
+    inputs = inputs - np.median(inputs, axis=0)
+    # Nothing predicts a point that lies far from the rest, so it has no say in the bandwidth.
+    if (is_near := are_inliers(inputs).all(1)).sum() >= 3:
+        inputs, values = inputs[is_near], values[is_near]
     count, dimensions = inputs.shape
-    inputs = inputs - inputs[0]
-    scales = np.where(inputs.std(0) > 0, inputs.std(0), 1)
+    scales = spreads(inputs)
     if count < 3:
         return scales
     rows = np.sort(np.random.default_rng(0).permutation(count)[:_MOST_HELD_OUT])

@@ -14,6 +14,7 @@ from segtrack.core.threads import blocks, map_threads
 from segtrack.errors import DataError, UsageError
 
 _QUERIES_PER_TASK = 512
+_FENCE = 3  # times the range of the middle 80%: nine deviations from a normal mean
 _WIDEST = 1e100  # squares of more bandwidths than this would overflow
 
 
@@ -53,6 +54,19 @@ def as_weights(weights: Any, count: int) -> np.ndarray:
     if len(shares) != count or shares.min() < 0 or not shares.any():
         raise DataError(f"weights must be {count} numbers, none below 0 and not all zero")
     return shares / shares.mean()
+
+
+def are_inliers(points: np.ndarray) -> np.ndarray:
+    """Which values are not far from all the rest on their axis, as a typing slip or a 9999 is."""
+    low, high = np.quantile(points, [0.1, 0.9], axis=0)
+    reach = np.where(high > low, _FENCE * (high - low), np.inf)
+    return (points >= low - reach) & (points <= high + reach)
+
+
+def spreads(points: np.ndarray) -> np.ndarray:
+    """Each axis's standard deviation without its outliers; 1 if it does not vary."""
+    deviations = points.std(0, where=are_inliers(points))
+    return np.where(deviations > 0, deviations, 1)
 
 
 def as_matrix(bandwidth: Any, dimensions: int) -> np.ndarray:

@@ -6,6 +6,8 @@ import cv2
 import numpy as np
 
 _WHITE_LEVELS: tuple[int, ...] = (1, 255, 1023, 4095, 16383, 65535)
+# So many samples, or this share of them, may be hot pixels that lie past white.
+_HOT_SAMPLES, _HOT_SHARE = 48, 1e-4
 
 
 @dataclass(frozen=True)
@@ -59,8 +61,25 @@ class Encoding:
         return cv2.cvtColor(cv2.merge(list(planes)), code) * (self.white - black) + black
 
 
+def count_past_whites(data: np.ndarray) -> np.ndarray:
+    """How many samples there are, and then how many of them exceed each white level."""
+    high = data.max() if data.size and data.dtype.kind in "iu" and data.itemsize > 1 else 0
+    past = [np.count_nonzero(data > level) if high > level else 0 for level in _WHITE_LEVELS[1:]]
+    return np.array([data.size, *past])
+
+
+def highest_but_hot(high: float, counts: np.ndarray) -> float:
+    """The largest value, or the white level that only hot pixels exceed by these `counts`."""
+    total, *past = counts.tolist()
+    allowed = min(max(_HOT_SAMPLES, _HOT_SHARE * total), total // 100)
+    for level, count in zip(_WHITE_LEVELS[1:], past, strict=True):
+        if count <= allowed:
+            return level if count else high
+    return high
+
+
 def choose_encoding(color: str, values: np.ndarray, high: float) -> Encoding:
-    """Choose from a sample of pixels, (count, bands), and the image's largest value."""
+    """Choose from a sample of pixels, (count, bands), and the largest value that is not hot."""
     if color == "bands":
         return Encoding(color, np.sort(values, axis=0)[len(values) // 2].astype(float))
     if values.dtype == np.uint8:
@@ -74,6 +93,8 @@ def choose_encoding(color: str, values: np.ndarray, high: float) -> Encoding:
     else:
         levels = _WHITE_LEVELS[1:]
     white = float(next((level for level in levels if high <= level), 1.5 * high))
+    if values.dtype.kind != "f" and (is_usual := (values <= white).all(1)).any():
+        values = values[is_usual]
     # 8-bit data that was scaled up, or shifted left, reads exactly as its 8-bit twin does.
     for twin in (white, (white + 1) * 255 / 256) if white > 255 else (white,):
         scaled = values.astype(float) * (255 / twin)

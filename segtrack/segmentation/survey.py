@@ -9,7 +9,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from segtrack.errors import DataError
-from segtrack.segmentation.encoding import Encoding, choose_encoding
+from segtrack.segmentation.encoding import (
+    Encoding,
+    choose_encoding,
+    count_past_whites,
+    highest_but_hot,
+)
 from segtrack.segmentation.options import FilterOptions
 from segtrack.segmentation.pixels import Layout, Pixels
 
@@ -24,6 +29,7 @@ _NOISE_QUANTILE = 0.25
 class Sample:
     pairs: np.ndarray  # (2, count, bands): lattice pixels, and a neighbour of each
     extremes: np.ndarray  # (2, bands) over all pixels; empty if none is valid
+    past_whites: np.ndarray  # over all pixels of colour; see `count_past_whites`
 
 
 @dataclass(frozen=True)
@@ -48,12 +54,16 @@ def take_sample(pixels: Pixels, layout: Layout, origin: tuple[int, ...] = (0, 0,
     beside = np.minimum(here + 1, columns[-1])
     rows = pixels.data[z, y]
     pairs = np.stack([rows[:, :, here], rows[:, :, beside]])
+    # The last column is the next tile's. Only deep colour has a white level to choose.
+    own = np.s_[:, :, : -1 if layout.color != "bands" and pixels.data.itemsize > 1 else 0]
+    counted = pixels.data[own] if pixels.valid is None else pixels.data[own][pixels.valid[own]]
+    counts = count_past_whites(counted)
     if pixels.valid is None:
-        return Sample(pairs.reshape(2, -1, layout.bands), _extremes(pixels.data))
+        return Sample(pairs.reshape(2, -1, layout.bands), _extremes(pixels.data), counts)
     valid = pixels.valid[z, y]
     shown = pixels.data[pixels.valid]
     extremes = _extremes(shown[None, None]) if len(shown) else shown
-    return Sample(pairs[:, valid[:, :, here] & valid[:, :, beside]], extremes)
+    return Sample(pairs[:, valid[:, :, here] & valid[:, :, beside]], extremes, counts)
 
 
 def _extremes(data: np.ndarray) -> np.ndarray:
@@ -72,14 +82,16 @@ def make_survey(
     if not pairs.size:
         pairs = np.stack([extremes, extremes])
 
+    counts = np.sum([sample.past_whites for sample in samples], axis=0)
+    brightest = highest_but_hot(float(extremes.max()), counts)
     # A clip keeps its white level while it fits; 8-bit data needs none.
     if (
         encoding is None
         or encoding.eight_bit
         or layout.color == "bands"
-        or extremes.max() > encoding.white
+        or brightest > encoding.white
     ):
-        encoding = choose_encoding(layout.color, pairs[0], float(extremes.max()))
+        encoding = choose_encoding(layout.color, pairs[0], brightest)
     values, neighbours = np.moveaxis(encoding.encode(pairs), 1, 0)
     ordered = np.sort(values, axis=1)
     low, centre, high = (_quantile(ordered, share) for share in (0.005, 0.5, 0.995))
