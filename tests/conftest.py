@@ -1,4 +1,3 @@
-import signal
 from pathlib import Path
 from typing import NamedTuple
 
@@ -37,12 +36,9 @@ def cli(capfd):
     """Run the command in this process. Unless a status is given, it must succeed."""
 
     def run(line, *more, status=0):
-        handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
         capfd.readouterr()
         with pytest.raises(SystemExit) as stop:
             main([*line.split(), *map(str, more)])
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
         out, err = capfd.readouterr()
         err = "".join(line for line in err.splitlines(True) if "compiling" not in line)
         assert status is None or stop.value.code == status, err

@@ -108,3 +108,17 @@ def assert_valid_labels(labels, mask=True):
     assert np.array_equal(labels > 0, np.broadcast_to(mask, labels.shape))
     assert np.array_equal(np.unique(labels[labels > 0]), np.arange(1, labels.max() + 1))
     assert label(labels, connectivity=1).max() == labels.max(), "a region is in pieces"
+
+
+def sliding(count=12, shape=(64, 96), step=2):
+    """Grey frames of a bright square that starts in the box 12,24,16,16 and moves right."""
+    frames = np.random.default_rng(0).integers(25, 35, (count, *shape), np.uint8)
+    for index, frame in enumerate(frames):
+        frame[24:40, 12 + step * index :][:, :16] += 180
+    return frames
+
+
+def images_of(source, **selection):
+    import segtrack
+
+    return [frame.image for frame in segtrack.run(source, **selection)]

@@ -48,6 +48,20 @@ def test_two_halves_are_two_regions_in_any_type(image):
     assert np.array_equal(segtrack.smooth(image), image)
 
 
+@pytest.mark.parametrize("tile_size", [None, 128])
+@pytest.mark.parametrize("noise", [1, 16])
+def test_hot_pixels_do_not_change_the_white_level(photo, noise, tile_size):
+    clean = np.uint16(photo * 16.0 + np.random.default_rng(0).integers(0, noise, photo.shape))
+    hot = clean.copy()
+    hot[4:6, 4:6] = hot[150, 200, 1] = 65535
+    options = {"merge": 0, "range_bandwidth": 6, "tile_size": tile_size}
+    counts = [segtrack.segment(image, **options).count for image in (clean, hot)]
+    assert counts[1] == pytest.approx(counts[0], rel=0.02)
+    assert segtrack.segment(hot).range_bandwidth == pytest.approx(
+        segtrack.segment(clean).range_bandwidth, rel=0.01
+    )
+
+
 def test_a_band_with_a_tiny_range_still_counts():
     image = np.random.default_rng(0).normal(size=(60, 80, 20))
     image[:30, :, 0] += 12

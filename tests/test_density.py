@@ -155,3 +155,33 @@ def test_the_estimator_stands_in_for_scikit_learns():
         assert np.allclose(
             np.sort(ours.cluster_centers_, 0), np.sort(theirs.cluster_centers_, 0), atol=0.1
         )
+
+
+@pytest.mark.parametrize(("dimensions", "gap"), [(16, 3), (128, 2), (2048, 2)])
+def test_the_estimator_finds_clusters_in_many_dimensions(dimensions, gap):
+    from segtrack.sklearn import MeanShift
+
+    truth = np.arange(120) % 3
+    points = gap * cloud(3, dimensions, 1)[truth] + cloud(120, dimensions)
+    assert agreement(MeanShift().fit(points).labels_, truth) == 1
+
+
+@pytest.mark.parametrize("kernel", ["gaussian", "epanechnikov", "biweight"])
+def test_one_blob_in_many_dimensions_is_one_cluster(kernel):
+    assert len(segtrack.mean_shift(cloud(150, 100), kernel=kernel).modes) == 1
+
+
+@pytest.mark.parametrize("kernel", ["gaussian", "biweight"])
+def test_lanczos_gives_the_rates_of_the_whole_matrix(monkeypatch, kernel):
+    points = cloud(60, 8) + 4 * (np.arange(60) % 2)[:, None]
+    options = {"kernel": kernel, "bandwidth": 2 if kernel == "gaussian" else 5}
+    dense = segtrack.mean_shift(points, **options).convergence
+    monkeypatch.setattr("segtrack.density.convergence._MOST_DENSE_DIMENSIONS", 0)
+    iterated = segtrack.mean_shift(points, **options).convergence
+    assert iterated.rates == pytest.approx(dense.rates, rel=1e-5)
+    assert iterated.verdicts == dense.verdicts
+
+
+def test_a_far_point_does_not_hide_the_clusters():
+    points = np.vstack([cloud(40), cloud(40, seed=1) + np.array([8, 0]), [[99_999, 0]]])
+    assert np.bincount(segtrack.mean_shift(points).labels).tolist() == [40, 40, 1]

@@ -196,7 +196,11 @@ def test_a_closed_pipe_does_not_stop_the_work(command):
 
 def interrupt(words, number, is_under_way):
     process = subprocess.Popen(
-        [*SEGTRACK, *words], stderr=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True
+        [*SEGTRACK, *words],
+        stderr=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        text=True,
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),  # in case of nohup
     )
     deadline = time.monotonic() + 90
     while not is_under_way(process) and process.poll() is None and time.monotonic() < deadline:
@@ -209,8 +213,9 @@ def interrupt(words, number, is_under_way):
 
 
 @posix_only
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_stopped_track_keeps_partial_files(number):
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
+def test_a_stopped_track_keeps_partial_files(name):
+    number = getattr(signal, name)
     write_video("long.mp4", (rolling(20) + rolling(20)[::-1]) * 40)
     words = ["track", "long.mp4", "--box", "28,68,24,24"]
     message = interrupt(
@@ -274,8 +279,18 @@ def test_no_input_makes_the_decoder_open_an_address(cli, verb):
             f"<SourceFilename>/vsicurl/{address}</SourceFilename></SimpleSource></VRTRasterBand></VRTDataset>"
         )
         Path("v.tfw").write_text("1\n0\n0\n-1\n0\n0\n")
-        for source in (address, "list.m3u8", "list.mp4", "v.tif"):
+        Path("outer.vrt").write_text(
+            Path("v.tif").read_text().replace(f"/vsicurl/{address}", "v.tif")
+        )
+        for source in (address, "list.m3u8", "list.mp4", "v.tif", "outer.vrt"):
             cli(verb, source, status=1)
+        # GDAL would take this side file for a mask.
+        flags = '<Metadata><MDI key="INTERNAL_MASK_FLAGS_1">2</MDI></Metadata><VRTRasterBand'
+        mask = Path("v.tif").read_text().replace("<VRTRasterBand", flags)
+        Path("in.tif.msk").write_text(
+            mask.replace('XSize="9"', 'XSize="240"').replace('"9"', '"160"')
+        )
+        cli(verb, "in.tif", status=1)
         server.setblocking(False)
         with pytest.raises(BlockingIOError):
             server.accept()

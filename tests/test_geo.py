@@ -9,9 +9,11 @@ import numpy as np
 import pyogrio.raw
 import pytest
 import rasterio
+import rasterio.warp
 import shapely
 from rasterio.control import GroundControlPoint
-from scenes import assert_valid_labels, halves, write_raster
+from rasterio.enums import ColorInterp
+from scenes import assert_valid_labels, column, halves, read_rows, sliding, write_raster
 
 import segtrack
 from segtrack import stages
@@ -125,3 +127,149 @@ def test_written_pictures_hide_just_what_the_input_hid(dtype, suffix):
     list(segtrack.run(source, stages.Smooth(), stages.Segment(), *writers))
     for name in (f"i.{suffix}", f"r.{suffix}"):
         assert np.array_equal(segtrack.segment(name).labels, halves(1, 2) * (data[..., 0] != 77))
+
+
+@pytest.mark.parametrize("tiles", ["", "--tile-size 32"])
+def test_tables_and_polygons_are_in_the_crs(cli, tiles):
+    write_raster("s.tif", halves((9,), (90,)))
+    cli(f"segment s.tif --table t.csv --polygons p.gpkg {tiles}")
+    meta, _, shapes, fields = pyogrio.raw.read("p.gpkg")
+    shapes, table = shapely.from_wkb(shapes), dict(zip(meta["fields"], fields, strict=True))
+    assert table["area"].tolist() == shapely.area(shapes).tolist() == [900 * 1200] * 2
+    centres = shapely.get_coordinates(shapely.centroid(shapes))
+    assert np.allclose(np.column_stack([table["centroid_x"], table["centroid_y"]]), centres, 0)
+    row = read_rows("t.csv")[0]
+    assert (row["centroid_x"], row["unit"], row["crs"]) == ("500450", "m", "EPSG:32618")
+    assert segtrack.segment("s.tif").cut(regions=1).table()["area"].tolist() == [900 * 2400]
+
+
+def test_a_crops_table_is_still_on_the_map():
+    write_raster("s.tif", halves((9,), (90,)), crs="EPSG:2263")
+    first = stages.Crop(box=(20, 0, 40, 20)), stages.Resize(scale=0.5)
+    list(segtrack.run("s.tif", *first, stages.Segment(), stages.WriteTable("t.csv")))
+    row = read_rows("t.csv")[1]
+    assert [float(row[key]) for key in ("area", "centroid_x", "x")] == [900 * 600, 501_350, 30]
+    assert row["unit"] == "US survey foot"
+
+
+@pytest.mark.parametrize("tile_size", [None, 32])
+def test_areas_in_degrees_are_true(tile_size):
+    """The northern half of the ellipsoid, in two: its area is 510,065,622 km² in all."""
+    place = {"crs": "EPSG:4326", "transform": rasterio.Affine(4, 0, 0, 0, -1, 90)}
+    write_raster("s.tif", halves((9,), (90,), shape=(90, 90)), **place)
+    result = segtrack.segment("s.tif", tile_size=tile_size)
+    assert result.unit == "m"
+    assert result.table()["area"] == pytest.approx([510_065_622e6 / 4] * 2, rel=5e-4)
+    assert result.table()["centroid_x"].tolist() == [90, 270]
+
+
+def test_scale_and_offset_give_true_values(cli):
+    write_raster("s.tif", halves((7000, 1), (8000, 2), np.int16), nodata=-1)
+    with rasterio.open("s.tif", "r+") as file:
+        file.scales, file.offsets = (1e-4, 10), (1000, 0)
+        file.descriptions, file.units = ("heat", "rain"), ("K", "mm")
+    cli("segment s.tif --table t.csv --render r.tif")
+    assert column(read_rows("t.csv"), "mean_0") == pytest.approx([1000.7, 1000.8], abs=1e-9)
+    with rasterio.open("r.tif") as file:
+        assert (file.descriptions, file.units) == (("heat", "rain"), ("K", "mm"))
+        assert file.read()[:, 0, -1] == pytest.approx([1000.8, 20])
+
+
+@pytest.mark.parametrize(("dtype", "nodata"), [("float32", -9999), ("uint16", 0)])
+@pytest.mark.parametrize("tiles", ["", "--tile-size 32"])
+def test_nodata_hides_where_a_band_in_use_has_it(cli, dtype, nodata, tiles):
+    data = halves((100,) * 4, (900,) * 4, dtype)
+    data[:5, :, 1], data[-5:, :, 3] = nodata, nodata
+    write_raster("s.tif", data, nodata=nodata, photometric="rgb")
+    for bands, top, bottom in (("1,2,3,4", 5, 35), ("1,2,3", 5, 40), ("1,3", 0, 40)):
+        cli(f"segment s.tif -f --bands {bands} --labels l.npy --render r.tif {tiles}")
+        shown = np.zeros((40, 60), bool)
+        shown[top:bottom] = True
+        assert np.array_equal(np.load("l.npy"), halves(1, 2) * shown)
+        with rasterio.open("r.tif") as file:
+            assert all(np.array_equal(mask > 0, shown) for mask in file.read_masks())
+
+
+def test_a_rendering_shows_a_band_that_is_zero(cli):
+    data = halves((0, 50, 255), (90, 0, 255))
+    data[:5, :, 2] = 0
+    write_raster("s.tif", np.dstack([data[..., :2], data]), photometric="minisblack")
+    with rasterio.open("s.tif", "r+") as file:
+        file.colorinterp = [ColorInterp.undefined] * 4 + [ColorInterp.alpha]
+    cli("segment s.tif --render r.tif")
+    with rasterio.open("r.tif") as file:
+        assert file.count == 4
+        assert all(np.array_equal(mask > 0, data[..., 2] > 0) for mask in file.read_masks())
+
+
+def test_an_alpha_band_that_is_asked_for_is_data():
+    write_raster("s.tif", halves((9, 9, 9, 0), (9, 9, 9, 200)), photometric="rgb", alpha="yes")
+    (frame,) = segtrack.run("s.tif", stages.Segment(), bands=[4, 1, 2])
+    assert np.array_equal(frame.segmentation.labels, halves(1, 2))
+
+
+@pytest.mark.parametrize(
+    ("crs", "transform"),
+    [
+        ("EPSG:32660", (2000, 0, 780_000, 0, -2000, 1e6)),
+        ("EPSG:4326", (0.5, 0, 170, 0, -0.5, 10)),
+        ("EPSG:4326", (6, 0, 0, 0, -4, 80)),
+        ("EPSG:3857", (667_916, 0, -20_037_480, 0, -1e5, 2e6)),
+        ("EPSG:3413", (25_000, 0, -5e5, 0, -25_000, 5e5)),
+    ],
+)
+def test_geojson_is_cut_at_the_antimeridian(cli, crs, transform):
+    write_raster("s.tif", halves((9,), (90,)), crs=crs, transform=rasterio.Affine(*transform))
+    cli("segment s.tif --polygons p.geojson")
+    features = json.loads(Path("p.geojson").read_text())["features"]
+    shapes = [shapely.geometry.shape(feature["geometry"]) for feature in features]
+    assert {shape.geom_type for shape in shapes} <= {"Polygon", "MultiPolygon"}
+    assert shapely.is_valid(shapes).all()
+    assert np.abs(shapely.get_coordinates(shapes)[:, 0]).max() <= 180
+    # Every pixel lies in its own region alone, and the rows above and below lie in none.
+    rows, columns = np.mgrid[-3:43, :60].reshape(2, -1)
+    x, y = rasterio.transform.xy(rasterio.Affine(*transform), rows, columns)
+    longitude, latitude = np.array(rasterio.warp.transform(crs, "EPSG:4326", x, y))
+    for side, shape in enumerate(shapes):
+        inside = shapely.intersects_xy(shape, (longitude + 180) % 360 - 180, latitude)
+        assert np.array_equal(inside, (rows >= 0) & (rows < 40) & (columns // 30 == side))
+
+
+@pytest.mark.parametrize("crs", ["+proj=eqc +R=1560800", "+proj=geos +h=35785831 +datum=WGS84"])
+def test_what_wgs_84_cannot_hold_names_geopackage(cli, crs):
+    place = {"crs": crs, "transform": rasterio.Affine(2e5, 0, -6e6, 0, -2e5, 4e6)}
+    write_raster("s.tif", halves((9,), (90,)), **place)
+    message = cli("segment s.tif --polygons p.geojson", status=1).err
+    assert message.count("\n") == 1
+    assert ".gpkg" in message
+    cli("segment s.tif --polygons p.gpkg")
+
+
+@pytest.mark.parametrize(
+    "crs", ["+proj=eqearth +datum=WGS84", "+proj=ob_tran +o_proj=longlat +o_lat_p=40 +R=6371229"]
+)
+def test_a_crs_that_tiff_keys_cannot_hold_is_kept(cli, crs):
+    place = {"crs": crs, "transform": rasterio.Affine(0.1, 0, -3, 0, -0.1, 2)}
+    write_raster("s.tif", halves((9,), (90,)), **place)
+    cli("segment s.tif --labels l.tif --table t.csv --polygons p.gpkg")
+    with rasterio.open("s.tif") as source, rasterio.open("l.tif") as labels:
+        assert source.crs
+        assert (labels.crs, labels.transform) == (source.crs, source.transform)
+    area = 12 * (111_195**2 if "ob_tran" in crs else 1)
+    assert column(read_rows("t.csv"), "area") == pytest.approx([area] * 2, rel=1e-3)
+    write_raster("other.tif", halves((9,), (90,)))
+    cli("segment other.tif --labels l.tif -f")
+    with rasterio.open("l.tif") as labels:
+        assert labels.crs == "EPSG:32618"
+
+
+def test_a_folder_of_scenes_gives_placed_labels_and_tracks_in_metres():
+    Path("f").mkdir()
+    for index, frame in enumerate(sliding(4)):
+        place = write_raster(f"f/{index}.tif", frame[..., None])
+    writers = stages.WriteLabels("l.tif"), stages.WriteTracks("t.csv")
+    list(segtrack.run("f", stages.Segment(), stages.Track(box=(12, 24, 16, 16)), *writers))
+    with rasterio.open("l.tif") as file:
+        assert (file.crs, file.transform) == (place["crs"], place["transform"])
+    assert len(list(segtrack.run("l.tif"))) == 4
+    assert column(read_rows("t.csv"), "speed")[2] == pytest.approx(60, rel=0.05)

@@ -1,14 +1,22 @@
 """segtrack as a guest in someone else's process."""
 
+import errno
 import os
+import runpy
 import shutil
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
+import numba
+import numpy as np
 import pytest
 
 import segtrack
+from segtrack.cli import opencv
+from segtrack.core import jit
+from segtrack.segmentation import filtering
 
 SETUP = """
 import sys, numpy as np, segtrack
@@ -82,6 +90,78 @@ with multiprocessing.get_context("fork").Pool(2) as pool:
             PYTHONWARNINGS="ignore::DeprecationWarning",
         )
         == "1\n"
+    )
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_tiles_work_again_after_a_fork():
+    code = """
+import multiprocessing, tifffile
+tifffile.imwrite("i.tif", image, tile=(16, 16), compression="zlib")
+def tiled(): return segtrack.segment("i.tif", tile_size=32).labels.compute().tobytes()
+before = tiled()
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    print(pool.apply_async(tiled).get(60) == before)
+"""
+    assert python(SETUP + code, PYTHONWARNINGS="ignore::DeprecationWarning") == "True\n"
+
+
+@pytest.fixture
+def compile_version(monkeypatch):
+    """Load a function afresh, as after an upgrade. Gives its result, and whether it compiled."""
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(Path("cache").resolve()))
+
+    def load(number):
+        source = f"def answer():\n    return {number}\n"
+        Path("answers.py").write_text(source)
+        monkeypatch.setattr(jit, "_STAMP", source)
+        function, compiles = jit.compiled(runpy.run_path("answers.py", run_name="os")["answer"]), []
+        with jit.on_compile(lambda: compiles.append(True)):
+            return function(), bool(compiles)
+
+    return load
+
+
+def test_a_failed_cache_write_never_brings_back_old_code(compile_version, monkeypatch):
+    assert [compile_version(1), compile_version(1)] == [(1, True), (1, False)]
+    with monkeypatch.context() as patch:
+        full = mock.Mock(side_effect=OSError(errno.ENOSPC, "full"))
+        patch.setattr(numba.core.caching.IndexDataCacheFile, "_save_data", full)
+        assert compile_version(2) == (2, True)
+    assert [compile_version(2), compile_version(2)] == [(2, True), (2, False)]
+
+
+@pytest.mark.parametrize("suffix", [".nbi", ".nbc"])
+@pytest.mark.parametrize("damage", [lambda b: b[:20], lambda b: b[:-300] + bytes(200) + b[-100:]])
+def test_a_damaged_cache_heals(compile_version, suffix, damage):
+    compile_version(1)
+    (file,) = Path("cache").rglob(f"*{suffix}")
+    file.write_bytes(damage(file.read_bytes()))
+    assert [compile_version(1), compile_version(1)] == [(1, True), (1, False)]
+
+
+def test_an_error_on_the_gpu_is_one_line(cli, monkeypatch):
+    broken = mock.Mock(side_effect=RuntimeError("[2] CUDA_ERROR_OUT_OF_MEMORY\nin cuMemAlloc"))
+    monkeypatch.setattr(filtering, "load_cuda", lambda: mock.Mock(climb_pixels=broken))
+    np.save("i.npy", np.zeros((9, 9)))
+    message = cli("segment i.npy --device cuda", status=1).err
+    assert message.count("\n") == 1
+    assert "CUDA_ERROR_OUT_OF_MEMORY" in message
+
+
+@pytest.mark.parametrize(
+    ("installed", "wanted"),
+    [
+        (["opencv-python", "opencv-python-headless"], "opencv-python-headless"),
+        (["opencv-python", "opencv-contrib-python"], "opencv-contrib-python-headless"),
+    ],
+)
+def test_the_advice_for_opencv_removes_every_build_and_keeps_contrib(
+    monkeypatch, installed, wanted
+):
+    monkeypatch.setattr(opencv.metadata, "distributions", lambda name: [name in installed])
+    assert opencv.repair_command() == (
+        f"pip uninstall -y {' '.join(installed)} && pip install {wanted}"
     )
 
 

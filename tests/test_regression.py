@@ -84,3 +84,14 @@ def test_the_quantizer_gains_from_the_estimate():
         "distortions"
     ](8, trials=3)
     assert errors["clean"] < errors["corrected"] < errors["fitted"] < errors["noisy"] / 3
+
+
+@pytest.mark.parametrize("dimensions", [1, 2])
+def test_far_points_leave_the_fit_as_it_was(dimensions):
+    rng = np.random.default_rng(0)
+    x = rng.random((200, dimensions))
+    y = np.sin(9 * x[:, 0]) + rng.normal(0, 0.1, 200)
+    far = np.full((3, dimensions), 0.5)
+    far[:, 0] = 99_999, -9999, 99_999
+    with_far = segtrack.regress(np.vstack([far, x]), np.append([0, 1e5, 5], y), at=x)
+    assert with_far.fitted == pytest.approx(segtrack.regress(x, y).fitted, abs=0.02)

@@ -7,6 +7,10 @@ import numpy as np
 import pytest
 from scenes import column, read_rows
 
+import segtrack
+from segtrack.io.boxes import read_boxes
+from segtrack.io.text import read_text
+
 CLEAN = "x,y\n0.5,1.25\n0.75,1\n9.5,8\n9.25,8.5\n9,8.25\n"
 SAVED = {
     "clean": CLEAN.encode(),
@@ -40,6 +44,8 @@ def test_every_form_gives_the_same_rows(cli, form):
         ("x,y\n1,2\n3,inf\n", "row 3, column y", 1),
         ('x,y\n"1,234",2\n3,4\n', "'1,234' is ambiguous", 1),
         ("x;y\n1.234;2,5\n3;4\n", "ambiguous", 1),
+        ('x,y\n"1,205.03",1\n"1.205,03",4\n', "row 3, column x: '1.205,03' is ambiguous", 1),
+        ('x,y\n"12,05.03",1\n2,4\n', "row 2, column x: '12,05.03' is not a number", 1),
         ("1,2\n3,4\n", "add a header", 1),
         ("x,y\n", "no rows", 1),
         ("x,y\n1,2\n3,4\n5,6,7\n", "row 4 has 3 cells", 1),
@@ -71,3 +77,42 @@ def test_regress_writes_fit_and_bias(cli):
     assert column(rows, "bias")[0] > 0.1
     assert "<svg" in Path("d.svg").read_text()
     assert "no column is called 'z'" in cli("regress d.csv --x t --y z -f", status=1).err
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'x,y\n"1,205.03",−4.90\n"2,000","1,000,000"\n',
+        "x;y\n1.205,03;−4,90\n2.000;1.000.000\n",
+        "x;y\n1\u202f205,03;-4,9\n2\u00a0000;1 000 000\n",
+        "x\ty\n1'205.03\t-4.9\n2'000\t10,00,000\n",
+    ],
+)
+def test_thousands_and_minus_signs_as_spreadsheets_show_them(cli, text):
+    Path("p.csv").write_text(text, "utf-8")
+    cli("cluster p.csv --bandwidth 1")
+    rows = read_rows("p_clusters.csv")
+    assert [column(rows, name).tolist() for name in "xy"] == [[1205.03, 2000], [-4.9, 1e6]]
+
+
+@pytest.mark.parametrize("name", ["Иван", "球", "µ", "Ø", "−", "a\u00a0b", "😀"])
+def test_valid_utf_8_is_utf_8(name):
+    text = f"name,frame,x,y,width,height\n{name},0,20,80,30,30\n"
+    Path("b.csv").write_text(text, "utf-8")
+    assert read_text(Path("b.csv")) == text
+
+
+def test_names_that_look_the_same_are_one_target():
+    names = ["café 1", "café\u00a01", "cafe\u0301  1", "\u200bcafé 1\u00a0"]
+    rows = "".join(f"{name},{frame},1,1,9,9\n" for frame, name in enumerate(names))
+    Path("b.csv").write_text("name\u00a0,frame,x,y,width,height\n" + rows, "utf-8")
+    assert {prompt.name for prompt in read_boxes(Path("b.csv"))} == {"café 1"}
+
+
+def test_numbers_keep_all_their_digits(cli):
+    times = 1.7e9 + np.arange(20) / 10
+    np.savetxt("d.csv", np.c_[:20, times], "%.3f", ",", header="i,t", comments="")
+    cli("regress d.csv --x i --y t --bandwidth 1")
+    fit = segtrack.regress(np.arange(20), times, bandwidth=1)
+    assert column(read_rows("d_fit.csv"), "corrected").tolist() == fit.corrected.tolist()
+    assert fit.corrected == pytest.approx(times, abs=1e-4, rel=0)

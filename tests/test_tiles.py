@@ -11,11 +11,16 @@ import numpy as np
 import pytest
 import tifffile
 import zarr
+from dask.callbacks import Callback
 from scenes import agreement, assert_valid_labels, discs, write_raster
 
 import segtrack
 from segtrack import defaults
+from segtrack.cli import jobs
 from segtrack.io.formats import open_file
+from segtrack.pipeline.files import Pipeline
+from segtrack.pipeline.inputs import open_one
+from segtrack.pipeline.sources import Selection
 
 RNG = np.random.default_rng(0)
 SNAKE = np.zeros((96, 96))
@@ -135,6 +140,28 @@ def test_a_cluster_gives_the_same_scene_and_runs_batches(cli, photo, cluster):
         in cli(f"segment s.tif bad.png p.png --labels {{stem}}.npy {address}", status=1).err
     )
     assert np.array_equal(np.load("p.npy"), segtrack.segment(photo).labels)
+
+
+def test_a_job_on_a_worker_changes_no_setting_of_dasks(photo):
+    def spy(frames):
+        seen.append((dask.config.get("scheduler", None), set(Callback.active)))
+        return frames
+
+    def forbid(*_, **__):
+        raise AssertionError("tiles left their worker")
+
+    write_raster("s.tif", photo)
+    stages, seen = segtrack.stages, []
+    work = [
+        spy,
+        stages.Segment(tile_size=128),
+        stages.WriteLabels("l.tif"),
+        stages.WriteTable("t.csv"),
+    ]
+    work += [stages.WriteOverlay("o"), stages.WriteRender("r.png")]
+    with dask.config.set(scheduler=forbid):
+        jobs._run_on_worker(open_one(Path("s.tif")), Pipeline(work, Selection()), False)
+    assert seen == [(forbid, set())]
 
 
 def test_a_worker_killed_midway_changes_nothing(photo, cluster, tmp_path):

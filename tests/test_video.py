@@ -205,3 +205,78 @@ def test_a_truncated_clip_keeps_what_came_before(cli, name, codec, options):
     assert "c_tracks.partial.csv" in message
     assert len(list(segtrack.run("c_overlay.partial.mp4"))) == len(rows)
     assert not Path("c_tracks.csv").exists()
+
+
+def test_every_row_of_a_boxes_file_is_used_or_named(cli):
+    write_video("clip.mp4", rolling(10))
+    header = "name,frame,x,y,width,height\na,0,28,68,24,24\n"
+    Path("late.csv").write_text(header + "b,400,28,68,24,24\n")
+    assert "row 3 has a box in frame 400" in cli("track clip.mp4 --boxes late.csv", status=1).err
+    cli("track clip.mp4 --boxes late.csv --end 5")
+    Path("odd.csv").write_text(header + "a,3,34,68,24,24\n")
+    assert "row 3" in cli("track clip.mp4 --boxes odd.csv --step 2 -f", status=1).err
+    Path("all.csv").write_text(header + "".join(f"a,{n},{n},9,24,24\n" for n in range(1, 10)))
+    cli("track clip.mp4 --boxes all.csv --step 2 -f")
+    assert column(read_rows("clip_tracks.csv"), "x").tolist() == [28, 2, 4, 6, 8]
+
+
+def test_the_limit_is_on_targets_and_not_on_rows():
+    rows = "".join(f"t{n % 51},{n // 51},1,1,9,9\n" for n in range(2040))
+    Path("b.csv").write_text("name,frame,x,y,width,height\n" + rows)
+    assert segtrack.stages.Track(boxes="b.csv").needs == ()
+    with pytest.raises(segtrack.UsageError, match="at most 2000 targets"):
+        segtrack.stages.Track(box=[(1, 1, 9, 9)] * 2001)
+
+
+def test_a_step_keeps_the_sources_numbers_and_times(cli, clip):
+    cli(f"{TRACK} --start 1 --step 3 --end 12")
+    assert column(read_rows("clip_tracks.csv"), "frame").tolist() == [1, 4, 7, 10]
+    assert [f.time for f in segtrack.run("clip_overlay.mp4")] == pytest.approx(
+        [0, 0.12, 0.24, 0.36]
+    )
+
+
+def joined(name, *parts, **options):
+    """Write recordings one after another into one file, as `cat` would."""
+    Path(name).write_bytes(
+        b"".join(Path(write_video(name, p, **options)).read_bytes() for p in parts)
+    )
+    return name
+
+
+def test_joined_recordings_are_one_clip():
+    frames = rolling(20)
+    times = [
+        f.time for f in segtrack.run(joined("c.ts", frames[:7], frames[7:], codec="mpeg2video"))
+    ]
+    assert times == pytest.approx(np.arange(20) / 25, abs=1e-3)
+
+
+def test_a_change_of_shape_names_its_frame_and_one_of_resolution_is_followed(cli):
+    first = rolling(5)
+    joined("wide.h264", first, [np.hstack([frame] * 2) for frame in first])
+    assert "at frame 5 " in cli("track wide.h264 --box 28,68,24,24", status=1).err
+    assert next(segtrack.run("wide.h264", start=5)).image.shape == (160, 480, 3)
+    joined("large.h264", first, [frame.repeat(2, 0).repeat(2, 1) for frame in first])
+    assert [frame.image.shape for frame in segtrack.run("large.h264")] == [(160, 240, 3)] * 10
+
+
+@pytest.mark.parametrize(("size", "status"), [(2048 * 30 + 409, 1), (2048 * 30, 0)])
+def test_a_stream_that_stops_within_a_frame_names_it(cli, size, status):
+    rng = np.random.default_rng(0)
+    noisy = [np.uint8(frame + rng.integers(0, 30, frame.shape)) for frame in rolling(20)]
+    Path("c.mpg").write_bytes(
+        Path(write_video("c.mpg", noisy, codec="mpeg1video")).read_bytes()[:size]
+    )
+    message = cli("track c.mpg --box 28,68,24,24", status=status).err
+    rows = read_rows("c_tracks.partial.csv" if status else "c_tracks.csv")
+    assert f"frame {len(rows) - 1 + status}" in message
+
+
+def test_a_hot_pixel_beside_a_deep_target_changes_nothing():
+    frames = np.uint16(np.array(rolling(12))[..., 1] * 2.0 + 100)
+    hot = frames.copy()
+    hot[:, 60, 40] = 65535
+    clean, spoilt = (list(segtrack.track(clip, (28, 68, 24, 24))) for clip in (frames, hot))
+    assert spoilt[-1].box == pytest.approx(clean[-1].box, abs=0.5)
+    assert spoilt[-1].score == pytest.approx(clean[-1].score, abs=0.05)

@@ -100,7 +100,9 @@ def identify(path: Path) -> str | None:
         head = file.read(_HEAD_BYTES)
     name = next((n for n, start in _SIGNATURES.items() if re.match(start, head, re.DOTALL)), None)
     suffix = path.suffix.lower()
-    # Two formats start just as another does, so only their suffix can tell them.
+    # Some formats start just as another does, so only their suffix can tell them.
+    if name == "gzip" and ".nii" in path.suffixes:
+        return "NIfTI"
     if name == "Jpeg" and suffix in (".mjpeg", ".mjpg"):
         return None
     if name == "HDF5" and suffix in (".nc", ".nc4"):

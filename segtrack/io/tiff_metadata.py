@@ -1,6 +1,5 @@
 """A description as the metadata of a TIFF: for OME's readers, for ImageJ and for GDAL."""
 
-import html
 import math
 import tempfile
 import uuid
@@ -53,7 +52,7 @@ def ome_text(contents: Contents) -> bytes:
         times = np.repeat(contents.times, shape[1] * shape[2]).tolist()
         facts["Plane"] = {"DeltaT": times, "DeltaTUnit": [units.SECONDS] * len(times)}
     if shape[-1] == 1 and any(band.name for band in description.bands):
-        facts["Channel"] = {"Name": [html.escape(band.name) for band in description.bands]}
+        facts["Channel"] = {"Name": [band.name for band in description.bands]}
     # A fresh UUID would make two runs differ, and tifffile's holds the machine's address.
     ome = tifffile.OmeXml(Creator=SIGNATURE, UUID=str(uuid.UUID(int=0)))
     stored: Any = (math.prod(shape[:3]), 1, 1, *shape[3:])

@@ -10,12 +10,12 @@ CUSTOM = "custom"  # a unit with no name, such as that of `--spacing` or `--scal
 SECONDS = "s"
 MICRONS = "µm"
 
-# How ImageJ and OME spell the usual units. Pint takes half a second to load, so these pass it by.
+# The usual units, as ImageJ and OME spell them. They skip Pint, which takes half a second to load.
 _USUAL = {
     **{symbol: symbol for symbol in (SECONDS, "nm", MICRONS, "mm", "cm", "m")},
-    **dict.fromkeys(("um", "micron", "microns"), MICRONS),
+    **dict.fromkeys(("um", "\u03bcm", "micron", "microns", "micrometer"), MICRONS),
     **dict.fromkeys(("", "pixel", "pixels", PIXELS), PIXELS),
-    "sec": SECONDS,
+    **dict.fromkeys(("sec", "second"), SECONDS),
     "reference frame": CUSTOM,
 }
 

@@ -31,9 +31,8 @@ class Display:
                 f"{path}: its colours are stored as {matrix}, which is not read: "
                 "convert it with ffmpeg -vf zscale=matrix=709"
             )
-        self._path, self._stored = path, (first.width, first.height)
-        aspect = stream.sample_aspect_ratio or stream.codec_context.sample_aspect_ratio or 1
-        self._size = {"width": max(1, round(first.width * aspect)), "height": first.height}
+        self._path, self._stored, self._has_shown = path, (first.width, first.height), False
+        self._aspect = stream.sample_aspect_ratio or stream.codec_context.sample_aspect_ratio or 1
         components = first.format.components
         self._format, self._bands = "rgb24", RGB_BANDS
         if first.format.name.startswith("gray") and components[0].bits > 8:
@@ -49,6 +48,11 @@ class Display:
         mirrors = (c < 0, b < 0) if self._transposed else (a < 0, d < 0)
         self._flip = {(True, True): -1, (True, False): 1, (False, True): 0}.get(mirrors)
 
+    @property
+    def _size(self) -> dict[str, int]:
+        width, height = self._stored
+        return {"width": max(1, round(width * self._aspect)), "height": height}
+
     def describe(self, count: int) -> Description:
         size = (self._size["height"], self._size["width"])[:: -1 if self._transposed else 1]
         if len(self._bands) == 1:
@@ -56,12 +60,7 @@ class Display:
         return Description("TYXC", (count, *size, len(self._bands)), self._bands)
 
     def show(self, frame: Any, index: int) -> np.ndarray:
-        width, height = self._stored
-        if not math.isclose(frame.width / frame.height, width / height, rel_tol=_SAME_SHAPE):
-            raise DataError(
-                f"{self._path}: at frame {index} the picture changes from {width} x {height} to "
-                f"{frame.width} x {frame.height}: take one part at a time, with --start and --end"
-            )
+        self._check_shape(frame, index)
         with decoding(self._path, f"{frame.format.name} colour, at frame {index}"):
             frame = self._in_srgb(frame) if self._format == "rgb24" else frame
             image = self._reformatter.reformat(
@@ -69,6 +68,17 @@ class Display:
             ).to_ndarray()
         image = cv2.transpose(image) if self._transposed else image
         return image if self._flip is None else cv2.flip(image, self._flip)
+
+    def _check_shape(self, frame: Any, index: int) -> None:
+        width, height = self._stored
+        if not math.isclose(frame.width / frame.height, width / height, rel_tol=_SAME_SHAPE):
+            if self._has_shown:
+                raise DataError(
+                    f"{self._path}: at frame {index} the picture changes from {width} x {height} "
+                    f"to {frame.width} x {frame.height}: take each part with --start and --end"
+                )
+            self._stored = frame.width, frame.height  # the start lies in a later part
+        self._has_shown = True
 
     def _in_srgb(self, frame: Any) -> Any:
         if not (filters := _colour_filters(frame)):

@@ -15,6 +15,7 @@ from segtrack.tracking.target import Box, Point
 _CELLS = 32  # along a square search window
 _MARGIN = 1.0  # the window reaches this many mean sides past the box
 _FAST_SIZES = np.array([16, 18, 20, 24, 30, 32, 36, 40, 48, 54, 60, 64])  # for the FFT
+_HOT = 2  # a pixel this many times the range of its surroundings beyond them is hot
 _COARSE_STEP = 2.5
 
 
@@ -105,7 +106,7 @@ class Sampler:
         x, y, width, height = pose.box
         rows = slice(max(0, int(y - pose.side)), math.ceil(y + height + pose.side))
         near = frame[rows, max(0, int(x - pose.side)) : math.ceil(x + width + pose.side)]
-        (low, high), (least, most) = _finite_range(near), _finite_range(frame)
+        (low, high), (least, most) = _finite_range(_without_hot(near)), _finite_range(frame)
         low, high = max(least, 2 * low - high), min(most, 2 * high - low)
         self._gain = 240 / ((high - low) or (most - least) or 1)
         self._offset = 8 - low * self._gain
@@ -146,6 +147,13 @@ class Sampler:
 def _lattice_of(frame: np.ndarray) -> np.ndarray:
     sample = frame[:: -(-frame.shape[0] // 24), :: -(-frame.shape[1] // 24)]
     return np.nan_to_num(sample.astype(float).ravel(), posinf=0, neginf=0)
+
+
+def _without_hot(patch: np.ndarray) -> np.ndarray:
+    """A patch's values, but for lone pixels far outside the range of everything larger."""
+    low, high = _finite_range(cv2.medianBlur(patch, 3) if patch.size else patch)
+    reach = _HOT * (high - low) or math.inf
+    return patch[(patch >= low - reach) & (patch <= high + reach)]
 
 
 def _finite_range(values: np.ndarray) -> tuple[float, float]:
