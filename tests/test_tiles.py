@@ -203,3 +203,5 @@ def test_a_window_of_a_compressed_tiff_is_that_of_the_whole(monkeypatch, shape, 
     monkeypatch.setattr(defaults, "MOST_PIXELS_UNTILED", 1000)
     window = (slice(20, 70), slice(17, 66), slice(None))
     assert np.array_equal(source.picture().image[window], whole[window])
+    if source.description.channel_axis is not None:
+        assert np.array_equal(source.picture([2, 1]).image[window], whole[window][..., [1, 0]])

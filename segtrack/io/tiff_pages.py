@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 import tifffile
 
-from segtrack.errors import import_extra
 from segtrack.io.arrays import Key, look_up, shape_of
 from segtrack.io.files import Handles, decoding
 
+PAGE = np.dtype([("series", int), ("number", int)])
 # What slide scanners store beside the slide.
 _NOT_THE_SLIDE = ("thumbnail", "label", "macro", "overview", "map", "probability")
 
@@ -133,19 +133,49 @@ class Pages:
         with _kept_open(page.parent.filehandle):
             if page.is_final:
                 return _map(page.keyframe, page.dataoffsets[0])[window]
-            if _spans_page(window, layout):
+            if _spans_page(window, layout) or layout.imagedepth > 1:
                 return page.asarray()[window]
-            zarr = import_extra("zarr", "tiles", f"{self.path}: reading part of a large TIFF")
-            with page.aszarr(level=0) as store:
-                return zarr.open_array(store, mode="r")[window]
-
-
-PAGE = np.dtype([("series", int), ("number", int)])
+            return _decode_window(page, window)
 
 
 def _spans_page(window: Key, layout: Any) -> bool:
     sizes = zip(layout.axes, shape_of(window, layout.shape), layout.shape, strict=True)
     return all(taken == size for axis, taken, size in sizes if axis in "YX")
+
+
+def _decode_window(page: Any, window: Key) -> np.ndarray:
+    """Have tifffile decode only the tiles or strips that a window touches.
+
+    Its Zarr store would do the same, but fails with releases of Zarr that are newer than it.
+    """
+    layout = page.keyframe
+    planes, _, height, width, samples = layout.shaped
+    parts = dict(zip(layout.axes, window, strict=True))
+    rows, columns = range(height)[parts["Y"]], range(width)[parts["X"]]
+    tall, wide = (
+        (layout.tilelength, layout.tilewidth) if layout.is_tiled else (layout.rowsperstrip, width)
+    )
+    down = range(rows[0] // tall, rows[-1] // tall + 1)
+    across = range(columns[0] // wide, columns[-1] // wide + 1)
+    grid = np.arange(len(page.dataoffsets)).reshape(planes, -1, -(-width // wide))
+    touched = grid[:, down][:, :, across].ravel().tolist()
+    offsets = [page.dataoffsets[index] for index in touched]
+    counts = [page.databytecounts[index] for index in touched]
+
+    top, left = down[0] * tall, across[0] * wide
+    covered = np.zeros((planes, len(down) * tall, len(across) * wide, samples), layout.dtype)
+    for coded, place in page.parent.filehandle.read_segments(offsets, counts):
+        block, (plane, _, y, x, _), _ = layout.decode(
+            coded, touched[place], jpegtables=page.jpegtables
+        )
+        if block is not None:
+            covered[plane, y - top :, x - left :][: block.shape[1], : block.shape[2]] = block[0]
+    taken = covered[
+        :, rows[0] - top : rows[-1] + 1 - top, columns[0] - left : columns[-1] + 1 - left
+    ]
+    sizes = {"S": planes * samples, "Y": len(rows), "X": len(columns)}
+    within = tuple(parts[axis] if axis == "S" else slice(None) for axis in layout.axes)
+    return taken.reshape([sizes[axis] for axis in layout.axes])[within]
 
 
 @contextlib.contextmanager

@@ -165,7 +165,8 @@ class Windows:
     def __init__(self, array: Any, decoder: Decoder) -> None:
         self._array, self._decoder = array, decoder
         self.shape = decoder.description.shape
-        self.dtype = self[(slice(0, 1),) * len(self.shape)].dtype
+        blank = np.broadcast_to(np.zeros((), array.dtype), array.shape)
+        self.dtype = decoder.read(blank, (slice(0, 1),) * len(self.shape)).dtype
 
     def __getitem__(self, window: Key) -> np.ndarray:
         """`window` has a slice for each of the first axes. All bands are always read."""
