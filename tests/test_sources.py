@@ -8,13 +8,14 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import pillow_heif
 import pytest
 import rasterio
 import rasterio.shutil
 import tifffile
 import zarr
 from PIL import Image
-from scenes import column, halves, images_of, read_rows, sliding, write_raster
+from scenes import column, halves, images_of, read_rows, sliding, write_raster, write_video
 
 import segtrack
 from segtrack import stages
@@ -405,3 +406,32 @@ def test_a_users_stage_may_change_the_image_and_keeps_what_is_still_true():
 
         (frame,) = segtrack.run("s.tif", own, stages.Segment())
         assert (frame.segmentation.table()["area"][0], frame.segmentation.unit) == (area, unit)
+
+
+@pytest.mark.parametrize(("count", "band"), [(2, 0), (2, 1), (4, 3), (7, 5)])
+def test_a_target_is_followed_in_whichever_band_it_is(cli, count, band):
+    """The other bands are brighter, and hold only noise."""
+    channels = np.random.default_rng(0).normal(9000, 300, (12, count, 64, 96)).astype(np.uint16)
+    channels[:, band] = FRAMES
+    tifffile.imwrite("s.tif", channels, imagej=True, metadata={"axes": "TCYX"})
+    cli(TRACK, "s.tif")
+    assert_follows()
+
+
+def test_bands_are_chosen_from_a_video():
+    write_video("c.mp4", [halves((200, 40, 40), (40, 60, 200))])
+    assert np.array_equal(images_of("c.mp4", bands=[3, 1])[0], images_of("c.mp4")[0][..., [2, 0]])
+
+
+def test_each_photo_of_a_heic_burst_is_a_series():
+    burst = pillow_heif.from_pillow(Image.fromarray(FRAMES[0]))
+    burst.add_from_pillow(Image.fromarray(FRAMES[11]))
+    burst.save("b.heic", quality=-1)
+    assert np.abs(np.array(images_of("b.heic"), int) - FRAMES[[0, 11]]).max() <= 1
+
+
+def test_a_virtual_rasters_part_is_still_an_input_and_never_replaced(cli):
+    write_raster("s.tif", halves((9,), (90,)))
+    rasterio.shutil.copy("s.tif", "v.vrt", "VRT")
+    assert "2 of 2" in cli("segment v.vrt s.tif").err
+    assert "never replaced" in cli("segment v.vrt --labels s.tif -f", status=2).err

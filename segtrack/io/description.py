@@ -103,7 +103,8 @@ class Description:
         if axes.find("C") == self.axes.find("C"):
             return replace(self, axes=axes)
         if all(axes.find(axis) == self.axes.find(axis) for axis in "YX"):
-            return replace(self, axes=axes, bands=self.bands[:1] * self.shape[axes.index("C")])
+            count = self.shape[axes.index("C")] if "C" in axes else 1
+            return replace(self, axes=axes, bands=self.bands[:1] * count)
         return replace(self, axes=axes, bands=(), spacing={}, unit=units.PIXELS, place=None)
 
     def with_bands_known(self) -> "Description":

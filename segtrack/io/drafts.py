@@ -115,9 +115,9 @@ def _move_file(draft: Path, path: Path) -> None:
 
 
 def _remove_placement(old: Path) -> None:
-    """A CRS in the side file of a TIFF that is being replaced would overrule the new one's."""
+    """A CRS in the side file of an earlier TIFF would overrule the new one's. GDAL does so too."""
     side = side_file(old)
-    if old.exists() and side.exists() and b"<SRS" in side.read_bytes():
+    if old.suffix.lower() in (".tif", ".tiff") and side.exists() and b"<SRS" in side.read_bytes():
         side.unlink()
 
 

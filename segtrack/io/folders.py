@@ -79,8 +79,10 @@ class Folder(Source):
 
     def _open(self, path: Path) -> Source:
         source, *more = open_file(path)
-        source = source.as_clip() if self.is_tracked else source.as_image()
-        if more or source.is_clip:
+        source = source.as_image()
+        if self.is_tracked:
+            source = replace(source, description=source.description.with_bands_known())
+        if more or source.is_clip or (self.is_tracked and "Z" in source.description.axes):
             raise DataError(
                 f"{path}: a frame is one image, but this holds several: name it as the input, "
                 "or move it out of the folder"
@@ -100,8 +102,8 @@ class Folder(Source):
 def open_folder(folder: Path) -> Source:
     paths = list_images(folder, as_frames=True)
     first = open_file(paths[0])[0]
-    if first.files and {path.resolve() for path in paths[1:]} <= first.files:
-        return replace(first, path=folder, files=first.files | {paths[0]})  # one OME data set
-    frame = first.as_image().description
+    if first.siblings and {path.resolve() for path in paths[1:]} <= first.siblings:
+        return replace(first, path=folder, parts=frozenset(paths))  # they are one OME data set
+    frame = first.as_image().description.with_bands_known()
     description = Description("T" + frame.axes, (len(paths), *frame.shape))
-    return Folder(folder, description, files=frozenset(paths), members=[[path] for path in paths])
+    return Folder(folder, description, parts=frozenset(paths), members=[[path] for path in paths])

@@ -82,7 +82,7 @@ def open_file(path: Path) -> list[Source]:
         return rasters.add_georeference(sources, _PILLOW[name]) if has_more else sources
     if name in _GDAL:
         parts = _virtual_parts(path) if name == "VRT" else frozenset()
-        return [replace(source, files=parts) for source in rasters.open_raster(path, name)]
+        return [replace(source, parts=parts) for source in rasters.open_raster(path, name)]
     if name in _ARCHIVES:
         raise DataError(f"{path}: this is a {name} archive: unpack it, and name the file inside")
     if name is not None:
@@ -107,7 +107,7 @@ def identify(path: Path) -> str | None:
         return None
     if name == "HDF5" and suffix in (".nc", ".nc4"):
         return "netCDF"
-    return name or _identify_raw(path)
+    return name if name in ("TIFF", "NumPy", *_PILLOW, *_GDAL) else _identify_raw(path) or name
 
 
 def _identify_raw(path: Path) -> str | None:

@@ -74,12 +74,10 @@ class Microscopy:
         steps = {
             axis: (size, pixels.get(f"PhysicalSize{axis}Unit", units.MICRONS))
             for axis in "XYZ"
-            if (
-                size := pixels.get(
-                    f"PhysicalSize{axis}", axis == "Y" and pixels.get("PhysicalSizeX")
-                )
-            )
+            if (size := pixels.get(f"PhysicalSize{axis}"))
         }
+        if "X" in steps:  # pixels are square unless the file says otherwise; voxels seldom are
+            steps.setdefault("Y", steps["X"])
         names = [str(channel.get("Name", "")) for channel in _as_list(pixels.get("Channel"))]
         if not is_stack:
             return _Facts(steps, names=names)

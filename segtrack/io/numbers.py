@@ -67,4 +67,4 @@ def is_number(cell: str) -> bool:
 
 def spell(value: float) -> str:
     """The shortest text that reads back as exactly this value; nothing for NaN."""
-    return repr(value).removesuffix(".0") if value == value else ""
+    return repr(float(value)).removesuffix(".0") if value == value else ""

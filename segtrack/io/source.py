@@ -45,7 +45,8 @@ class Source:
         array: The stored samples, which can be read in any order; see `arrays.Key`.
         stream: Starts from the first frame and gives each one's stored samples, in order.
         rate: Frames a second, if the stream's times are fit for playback.
-        files: Any files that hold its pixels, other than `path`.
+        parts: The files that a folder or a virtual raster is made of.
+        siblings: The other files of its data set, each of which would open this same series.
         notes: What the reader had to put up with, for the summary.
     """
 
@@ -55,7 +56,8 @@ class Source:
     stream: Callable[[], Stream] | None = None
     rate: float | None = None
     handles: Handles | None = None
-    files: frozenset[Path] = frozenset()
+    parts: frozenset[Path] = frozenset()
+    siblings: frozenset[Path] = frozenset()
     notes: list[str] = field(default_factory=list)
 
     @property

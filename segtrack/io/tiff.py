@@ -24,7 +24,7 @@ from segtrack.io.tiff_pages import PAGE, OpenTiff, Pages, reading
 
 # tifffile's letters. Any other, such as a stage position or an angle, parts a file into series.
 _AXES = {**{axis: axis for axis in "TZYXC"}, "S": "C", "E": "C", "I": UNNAMED, "Q": UNNAMED}
-_NARROWEST_PAGE = 33
+_NARROWEST_PAGE = 17  # anything narrower is more likely a count of bands
 
 
 class _Stack(NamedTuple):
@@ -36,7 +36,7 @@ class _Stack(NamedTuple):
 
 
 def open_tiff(path: Path) -> tuple[list[Source], bool]:
-    """Return the file's series, and whether it has tags that are GDAL's to read."""
+    """Return the file's series, and whether it has tags or a mask that are GDAL's to read."""
     handles = Handles(partial(OpenTiff, path.resolve()))
     with reading(path), handles.borrow() as opened:
         stacks = _join(opened, [_as_stack(*item) for item in enumerate(opened.series)])
@@ -50,10 +50,11 @@ def open_tiff(path: Path) -> tuple[list[Source], bool]:
                 array = Arranged(pages, _name_axes(stack, pages.shape))
                 description = metadata.add_to(_describe(opened.file, stack, array), stack.series)
                 others = files - {path.resolve()}
-                sources.append(Source(path, description, array, handles=handles, files=others))
+                sources.append(Source(path, description, array, handles=handles, siblings=others))
         if not sources:
             raise ValueError("no image inside")
-        return sources, any(code in opened.file.pages.first.tags for code in GDAL_TAGS)
+        has_mask = any(series.keyframe.is_mask for series in opened.file.series[1:])
+        return sources, has_mask or any(code in opened.file.pages.first.tags for code in GDAL_TAGS)
 
 
 def _as_stack(index: int, series: Any) -> _Stack:

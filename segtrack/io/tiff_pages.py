@@ -150,8 +150,8 @@ def _decode_window(page: Any, window: Key) -> np.ndarray:
     """
     layout = page.keyframe
     planes, _, height, width, samples = layout.shaped
-    parts = dict(zip(layout.axes, window, strict=True))
-    rows, columns = range(height)[parts["Y"]], range(width)[parts["X"]]
+    parts: dict[str, Any] = dict(zip(layout.axes, window, strict=True))
+    rows, columns = range(*parts["Y"].indices(height)), range(*parts["X"].indices(width))
     tall, wide = (
         (layout.tilelength, layout.tilewidth) if layout.is_tiled else (layout.rowsperstrip, width)
     )
@@ -163,16 +163,13 @@ def _decode_window(page: Any, window: Key) -> np.ndarray:
     counts = [page.databytecounts[index] for index in touched]
 
     top, left = down[0] * tall, across[0] * wide
-    covered = np.zeros((planes, len(down) * tall, len(across) * wide, samples), layout.dtype)
+    covered: Any = np.zeros((planes, len(down) * tall, len(across) * wide, samples), layout.dtype)
     for coded, place in page.parent.filehandle.read_segments(offsets, counts):
-        block, (plane, _, y, x, _), _ = layout.decode(
-            coded, touched[place], jpegtables=page.jpegtables
-        )
+        block, where, _ = layout.decode(coded, touched[place], jpegtables=page.jpegtables)
         if block is not None:
+            plane, _, y, x, _ = where
             covered[plane, y - top :, x - left :][: block.shape[1], : block.shape[2]] = block[0]
-    taken = covered[
-        :, rows[0] - top : rows[-1] + 1 - top, columns[0] - left : columns[-1] + 1 - left
-    ]
+    taken = covered[:, rows[0] - top :, columns[0] - left :][:, : len(rows), : len(columns)]
     sizes = {"S": planes * samples, "Y": len(rows), "X": len(columns)}
     within = tuple(parts[axis] if axis == "S" else slice(None) for axis in layout.axes)
     return taken.reshape([sizes[axis] for axis in layout.axes])[within]

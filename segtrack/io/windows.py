@@ -83,10 +83,9 @@ class Decoder:
         samples = samples[..., None] if axis is None else np.moveaxis(samples, axis, -1)
 
         hidden = [
-            samples[..., position] == samples.dtype.type(nodata)
+            _is_nodata(samples[..., position], nodata)
             for position, index in enumerate(self._needed)
-            if _can_hold(samples.dtype, nodata := self._samples[index].nodata)
-            and position not in self._alphas
+            if (nodata := self._samples[index].nodata) is not None and position not in self._alphas
         ]
         if stored.mask is not None:
             hidden.append(stored.mask[tuple(key[stored.axes.index(name)] for name in "YX")])
@@ -121,12 +120,14 @@ def _converted_bands(stored: Description) -> tuple[Band, ...]:
     return (*RGB_BANDS, *[Band(role=ALPHA)] * has_alpha, *stored.bands[colours.samples :])
 
 
-def _can_hold(dtype: np.dtype, value: float | None) -> bool:
-    """Whether a nodata value can occur. Files do declare ones that cannot; NaN hides itself."""
-    if value is None or dtype.kind not in "iuf":
-        return False
-    limits: Any = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
-    return float(limits.min) <= value <= float(limits.max) and (dtype.kind == "f" or value % 1 == 0)
+def _is_nodata(values: np.ndarray, nodata: float) -> np.ndarray:
+    if values.dtype.kind != "f":
+        return values == (int(nodata) if nodata % 1 == 0 else nodata)
+    if np.isnan(nodata):
+        return np.isnan(values)
+    # The value is stored as text, which can round it past the largest of its type.
+    limit = np.inf if np.isinf(nodata) else float(np.finfo(values.dtype).max)
+    return values == values.dtype.type(min(max(nodata, -limit), limit))
 
 
 def _turns(orientation: int) -> tuple[bool, bool, bool]:

@@ -1,6 +1,6 @@
 """Stages that find objects and follow them. What goes in and out is in the source's coordinates."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from segtrack.pipeline.prompts import when_due
 from segtrack.pipeline.regions import in_memory
 from segtrack.pipeline.stage import BuiltIn, Frames
 from segtrack.segmentation.result import Segmentation
+from segtrack.tracking.bands import BandMixer
 from segtrack.tracking.target import Detection, check_box, check_numbers
 
 
@@ -48,11 +49,11 @@ class Detect(BuiltIn, frozen=True, kw_only=True):
     def __call__(self, frames: Frames) -> Frames:
         from segtrack.tracking.detection import MotionDetector, detect_regions
 
-        motion = MotionDetector()
+        motion, image_of = MotionDetector(), _three_channels()
         for frame in frames:
             image, at = in_memory(frame.image), frame.geometry
             if self.motion:
-                labels = motion.label(image)
+                labels = motion.label(image_of(frame))
             elif (
                 isinstance(frame.segmentation, Segmentation) and frame.segmentation.labels.ndim == 2
             ):
@@ -79,6 +80,22 @@ class Detect(BuiltIn, frozen=True, kw_only=True):
             kept &= np.linalg.norm(means - self.color, axis=1) <= self.color_tolerance
         by_look = (self.min_brightness, self.max_brightness, self.color) != (None, None, None)
         return kept if self.motion or by_look else kept & (pixels < pixels.max(initial=0))
+
+
+def _three_channels() -> Callable[[Frame], np.ndarray]:
+    """A call that gives each frame of a clip as grey or three channels, with no band left out."""
+    mixer = None
+
+    def image_of(frame: Frame) -> np.ndarray:
+        nonlocal mixer
+        image = in_memory(frame.image)
+        bands = image.shape[2] if image.ndim == 3 else 1
+        if bands in (1, 3) or (bands == 4 and not frame.description.bands):  # a bare array's RGBA
+            return image
+        mixer = mixer or BandMixer(image)
+        return mixer(image)
+
+    return image_of
 
 
 def _each(values: Any) -> list[Any]:
@@ -153,8 +170,9 @@ class Track(BuiltIn, frozen=True, kw_only=True):
 
         tracker = MultiTracker(cues=self.cues, outline=self.outline)
         ids: dict[str, int] = {}
+        image_of = _three_channels()
         for frame, due in when_due(frames, prompts, self.boxes):
-            image, at = in_memory(frame.image), frame.geometry
+            image, at = image_of(frame), frame.geometry
             tracker.update(image)
             points = [
                 at.to_image((*prompt.place, 0, 0))[:2] for prompt in due if len(prompt.place) == 2
@@ -179,12 +197,13 @@ class Track(BuiltIn, frozen=True, kw_only=True):
         from segtrack.tracking.association import Associator
 
         associator = Associator(self.cues, self.outline, self.max_gap)
+        image_of = _three_channels()
         for frame in frames:
             if frame.detections is None:
                 raise UsageError(
                     "track has no box, point or detections: set frame.detections before it"
                 )
-            image, at, found = in_memory(frame.image), frame.geometry, []
+            image, at, found = image_of(frame), frame.geometry, []
             for item in frame.detections:
                 box, outline = (
                     (item.box, item.outline) if isinstance(item, Detection) else (item, None)

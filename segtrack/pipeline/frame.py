@@ -27,6 +27,7 @@ class Origin:
     count: int | None = None  # a hint at how many frames will be read
     rate: float | None = None  # frames read a second, if the times are fit for playback
     length: int | None = None  # the frames in the whole source, once its end has been reached
+    notes: Sequence[str] = ()  # what the reader had to put up with, such as a damaged last frame
 
 
 @dataclass(frozen=True)

@@ -29,9 +29,9 @@ class Input(NamedTuple):
     @property
     def files(self) -> frozenset[Path]:
         """All that reading it touches."""
-        return frozenset(
-            [self.path, *(self.opened.files if isinstance(self.opened, Source) else ())]
-        )
+        if isinstance(self.opened, Exception):
+            return frozenset([self.path])
+        return self.opened.parts | self.opened.siblings | {self.path}
 
     @property
     def is_clip(self) -> bool:
@@ -77,13 +77,13 @@ def open_one(path: Path, series: int | None = None) -> Input:
 
 def open_batch(paths: Iterable[Path], series: int | None = None) -> Iterator[Input]:
     """The inputs of many paths. A series that lies in several of the files comes once."""
-    seen: set[tuple[frozenset[Path], int | None]] = set()
-    last: Input | None = None
+    done: set[Path] = set()
+    inputs: list[Input] = []
     for path in paths:
-        if last:
-            last.close()  # a batch can have more files than may be open at once
-        for last in open_inputs(path, series):
-            key = frozenset(file.resolve() for file in last.files), last.number
-            if key not in seen:
-                seen.add(key)
-                yield last
+        if path.resolve() not in done:
+            for one in inputs:
+                one.close()  # a batch can have more files than may be open at once
+            inputs = open_inputs(path, series)
+            siblings = [getattr(one.opened, "siblings", frozenset[Path]()) for one in inputs]
+            done |= {path.resolve(), *frozenset.intersection(*siblings)}
+            yield from inputs

@@ -68,6 +68,7 @@ def source_frames(
     source: Source, stem: str, selection: Selection, lazy: bool
 ) -> Generator[Frame, None, None]:
     origin = Origin(stem, not source.is_clip, source.is_timed, source.count, source.rate)
+    origin.notes = source.notes
     frames = _select(source.frames(selection.bands, lazy), origin, selection, str(source.path))
     yield from _read_ahead(frames) if source.is_clip else frames
 
