@@ -95,3 +95,9 @@ def test_far_points_leave_the_fit_as_it_was(dimensions):
     far[:, 0] = 99_999, -9999, 99_999
     with_far = segtrack.regress(np.vstack([far, x]), np.append([0, 1e5, 5], y), at=x)
     assert with_far.fitted == pytest.approx(segtrack.regress(x, y).fitted, abs=0.02)
+
+
+def test_a_tiny_bandwidth_takes_the_nearest_point():
+    at = np.random.default_rng(0).uniform(2.1, 9, (200, 2))
+    fit = segtrack.regress([[0, 4], [0, 0]], [1, 2], at, bandwidth=1e-9)
+    assert fit.fitted.tolist() == [1] * 200

@@ -103,7 +103,9 @@ def _fit(
     samples = Samples(points, np.ones(len(points)), GAUSSIAN, threads)
     rows = np.full(len(queries), -1) if skipped is None else skipped
     tree, level, dimensions = samples.tree, np.median(values), points.shape[1]
-    centred, nearest = values[tree.rows] - level, samples.nearest(queries, rows)
+    centred = values[tree.rows] - level
+    # Far from all points, rounding could put even the nearest outside the window.
+    nearest = samples.nearest(queries, rows) * (1 + 1e-14)
     terms = _terms(len(points), dimensions) if correct else np.array([(-1, -1)])
     widths = np.ones(len(queries))
     if correct and len(queries):
