@@ -3,8 +3,11 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 
 def rerun_with(variable, *arguments):
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *arguments]
-    return subprocess.run(command, env=os.environ | {variable: "1"}, capture_output=True, text=True)
+    environment = os.environ | {variable: "1"}
+    folder = Path(__file__).parents[1]
+    return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)

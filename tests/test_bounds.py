@@ -7,7 +7,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
-from rerun import rerun_with
 from scenes import assert_valid_labels
 
 import segtrack
@@ -32,10 +31,9 @@ def images(draw, shape):
 
 
 @pytest.mark.skipif(CHECKED, reason="this is that process")
-def test_with_bounds_checks_on():
-    result = rerun_with("NUMBA_BOUNDSCHECK", "-W", "error::RuntimeWarning", __file__)
-    assert "4 passed" in result.stdout, result.stdout
-    assert result.returncode == 0
+def test_with_bounds_checks_on(bounds_checked):
+    assert "4 passed" in bounds_checked.stdout, bounds_checked.stdout
+    assert bounds_checked.returncode == 0
 
 
 @checked

@@ -11,6 +11,10 @@ import av
 import numpy as np
 
 _TICKS = 90_000
+# BT.601's Y, Cb and Cr, from (R, G, B, 1).
+_TO_YUV = np.array(
+    [[0.2568, 0.5041, 0.0979, 16], [-0.1482, -0.291, 0.4392, 128], [0.4392, -0.3678, -0.0714, 128]]
+)
 
 
 class VideoWriter:
@@ -58,7 +62,7 @@ def _to_yuv(picture: np.ndarray) -> np.ndarray:
     """OpenCV gives four pixels the colour of the first, which loses thin lines: use their mean."""
     height, width = picture.shape[:2]
     means = cv2.resize(picture, (width // 2, height // 2), interpolation=cv2.INTER_AREA)
-    blocks = cv2.resize(means, (width, height), interpolation=cv2.INTER_NEAREST)
     planes = cv2.cvtColor(picture, cv2.COLOR_RGB2YUV_I420)
-    planes[height:] = cv2.cvtColor(blocks, cv2.COLOR_RGB2YUV_I420)[height:]
+    _, *chroma = cv2.split(cv2.transform(means, _TO_YUV))
+    planes[height:] = np.reshape(chroma, (-1, width))
     return planes
