@@ -159,6 +159,19 @@ def test_micromanagers_positions_are_not_a_volume(cli, planned):
     assert np.array_equal(images_of("m_MMStack.tif", series=2), FRAMES // 2)
 
 
+def test_a_recording_that_was_stopped_within_a_frame_gives_its_whole_ones(cli):
+    planes = {(c, 0, t, 0): FRAMES[t] for t in range(12) for c in range(2)}
+    del planes[1, 0, 11, 0]
+    write_micromanager("m_MMStack.tif", planes, {"Frames": 50, "Channels": 2})
+    assert "only 22 of its" in cli(TRACK, "m_MMStack.tif").err
+    assert_follows(11)
+
+
+def test_both_of_two_bands_show_in_an_overlay():
+    (frame,) = segtrack.run(halves((200, 0), (0, 200)), stages.Draw())
+    assert frame.image[0, [0, -1]].tolist() == [[200, 0, 200], [0, 200, 0]]
+
+
 def write_ome_set(axis, companion=False):
     """A file for each of three planes."""
     names = [f"set/{axis}{number}.ome.tif" for number in range(3)]

@@ -25,9 +25,9 @@ def display_range(image: np.ndarray, valid: np.ndarray | None = None) -> tuple[f
 
 
 def to_rgb(image: np.ndarray, limits: tuple[float, float] | None = None) -> np.ndarray:
-    """Return a new 8-bit RGB picture of the first three bands, or of the first as grey."""
+    """Return a new 8-bit RGB picture of the first three bands; of two, in magenta and green."""
     image = np.atleast_3d(image)
-    image = image[..., :3] if image.shape[2] >= 3 else image[..., :1]
+    image = image[..., [0, 1, 0]] if image.shape[2] == 2 else image[..., :3]
     low, high = limits or display_range(image)
     if image.dtype != np.uint8 or (low, high) != (0, 255):
         with np.errstate(over="ignore", invalid="ignore"):
@@ -35,7 +35,7 @@ def to_rgb(image: np.ndarray, limits: tuple[float, float] | None = None) -> np.n
             image = (np.nan_to_num(scaled * (255 / (high - low))).clip(0, 255) + 0.5).astype(
                 np.uint8
             )
-    return np.array(image) if image.shape[2] == 3 else image.repeat(3, axis=2)
+    return np.array(image, order="C") if image.shape[2] == 3 else image.repeat(3, axis=2)
 
 
 def boundary_mask(labels: np.ndarray) -> np.ndarray:
