@@ -11,6 +11,7 @@ import pytest
 import rasterio
 import rasterio.warp
 import shapely
+from PIL import Image
 from rasterio.control import GroundControlPoint
 from rasterio.enums import ColorInterp
 from scenes import assert_valid_labels, column, halves, read_rows, sliding, write_raster
@@ -273,3 +274,62 @@ def test_a_folder_of_scenes_gives_placed_labels_and_tracks_in_metres():
         assert (file.crs, file.transform) == (place["crs"], place["transform"])
     assert len(list(segtrack.run("l.tif"))) == 4
     assert column(read_rows("t.csv"), "speed")[2] == pytest.approx(60, rel=0.05)
+
+
+@pytest.mark.parametrize("crs", ["EPSG:4326+3855", "EPSG:4269+5703", "EPSG:4979"])
+def test_a_datum_for_heights_changes_no_area(crs):
+    write_raster(
+        "s.tif", halves((9,), (90,)), crs=crs, transform=rasterio.Affine(0.01, 0, 0, 0, -0.01, 0)
+    )
+    assert segtrack.segment("s.tif").table()["area"] == pytest.approx(1200 * 1113 * 1106, rel=1e-3)
+
+
+def test_control_points_across_the_antimeridian_or_with_no_crs(cli):
+    corners = ((0, 0, 179.7, 0), (0, 60, -179.7, 0), (40, 0, 179.7, -0.4))
+    for crs, area in (("EPSG:4326", 1200 * 1113 * 1106), (rasterio.CRS(), 30 * 0.4 * 359.4 / 60)):
+        points = [GroundControlPoint(*corner) for corner in corners]
+        write_raster("g.tif", halves((9,), (90,)), gcps=points, crs=crs, transform=None)
+        cli("segment g.tif --table t.csv --labels l.tif -f")
+        assert column(read_rows("t.csv"), "area") == pytest.approx(area, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    "place", [{}, {"gcps": [GroundControlPoint(0, 0, 1, 1)], "transform": None}]
+)
+def test_a_georeference_that_cannot_be_right_is_one_line(cli, place):
+    write_raster("s.tif", halves((9,), (90,)), crs="EPSG:4326", **place)
+    message = cli("segment s.tif --table t.csv", status=1).err
+    assert message.count("\n") == 1
+    assert "--spacing 1" in message
+    cli("segment s.tif --table t.csv --spacing 1")
+
+
+def test_pages_in_different_places_are_series(cli):
+    write_raster("s.tif", halves((9,), (90,)))
+    elsewhere = rasterio.Affine(10, 0, 0, 0, -10, 0)
+    write_raster("s.tif", halves((9,), (90,)), transform=elsewhere, APPEND_SUBDATASET="YES")
+    cli("segment s.tif --table {stem}.csv")
+    assert [read_rows(f"s_{n}.csv")[0]["centroid_x"] for n in (1, 2)] == ["500450", "150"]
+
+
+def test_side_files_give_a_palette_its_nodata_and_a_world_file_its_crs():
+    Image.fromarray(halves((200, 0, 0), (0, 0, 200))).quantize(2).save("p.png")
+    Path("p.pgw").write_text("2\n0\n0\n-2\n101\n499\n")
+    Path("p.prj").write_text(rasterio.CRS.from_epsg(32618).to_wkt(version="WKT1_ESRI"))
+    band = '<PAMRasterBand band="1"><NoDataValue>0</NoDataValue></PAMRasterBand>'
+    Path("p.png.aux.xml").write_text(f"<PAMDataset>{band}</PAMDataset>")
+    result = segtrack.segment("p.png")
+    assert np.array_equal(result.labels == 0, np.asarray(Image.open("p.png")) == 0)
+    assert result.unit == "m"
+
+
+def test_a_virtual_raster_may_mix_types():
+    write_raster("a.tif", halves((9,), (90,)))
+    write_raster("b.tif", halves((0.5,), (1.5,), np.float32))
+    bands = "".join(
+        f'<VRTRasterBand dataType="{kind}" band="{number}"><SimpleSource>'
+        f"<SourceFilename>{name}</SourceFilename></SimpleSource></VRTRasterBand>"
+        for number, kind, name in ((1, "Byte", "a.tif"), (2, "Float32", "b.tif"))
+    )
+    Path("v.vrt").write_text(f'<VRTDataset rasterXSize="60" rasterYSize="40">{bands}</VRTDataset>')
+    assert segtrack.segment("v.vrt").table()["mean_1"].tolist() == [0.5, 1.5]

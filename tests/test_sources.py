@@ -6,6 +6,7 @@ import pickle
 import struct
 from pathlib import Path
 
+import av
 import cv2
 import numpy as np
 import pillow_heif
@@ -16,6 +17,7 @@ import tifffile
 import zarr
 from PIL import Image
 from scenes import column, halves, images_of, read_rows, sliding, write_raster, write_video
+from scipy.io import netcdf_file
 
 import segtrack
 from segtrack import stages
@@ -261,7 +263,16 @@ def write_folder(pattern, planes=None):
             cv2.imwrite(f"f/{name}.png", plane)
 
 
-@pytest.mark.parametrize("kind", ["imagej", "t{t:02}_c{n}", "img_ch{n:02}_time{t}", "array"])
+@pytest.mark.parametrize(
+    "kind",
+    [
+        "imagej",
+        "t{t:02}_c{n}",
+        "img_channel{n:03}_position000_time{t}",
+        "S2_2020{t:02}01_B0{n}",
+        "array",
+    ],
+)
 def test_bands_and_step_choose_from_any_clip(cli, kind):
     channels = np.stack([FRAMES * 0, FRAMES], axis=1)
     if kind == "array":
@@ -278,7 +289,15 @@ def test_bands_and_step_choose_from_any_clip(cli, kind):
 
 
 @pytest.mark.parametrize(
-    "pattern", ["{word}_{t:02}", "a_w{n}{word}_t{t}", "t{t}_z{n}", "pos{n}_t{t}", "img_{t:02}_{n}"]
+    "pattern",
+    [
+        "{word}_{t:02}",
+        "a_w{n}{word}_t{t}",
+        "t{t}_z{n}",
+        "pos{n}_t{t}",
+        "img_{t:02}_{n}",
+        "cam{n}_{t:03}",
+    ],
 )
 def test_a_folder_of_two_series_is_refused_by_their_names(cli, pattern):
     write_folder(pattern)
@@ -287,10 +306,20 @@ def test_a_folder_of_two_series_is_refused_by_their_names(cli, pattern):
         assert pattern.format(t=0, n=number, word=word) in message
 
 
-def test_names_that_tell_the_time_are_one_clip(cli):
+@pytest.mark.parametrize(
+    "name",
+    [
+        lambda n: f"2026-03-0{1 + n // 6}_{n % 6 // 2}h{n % 2 * 30:02}",
+        lambda n: f"ndvi_{2020 + n // 4}_Q{1 + n % 4}",
+        lambda n: f"day{n // 6}_{n % 6}",
+        lambda n: f"frame_{n / 4}s",
+        lambda n: f"take_1.{n}",
+    ],
+)
+def test_names_that_tell_the_time_are_one_clip_in_order(cli, name):
     Path("f").mkdir()
     for index, frame in enumerate(FRAMES):
-        cv2.imwrite(f"f/2026-03-0{1 + index // 6}_{index % 6 // 2}h{index % 2 * 30:02}.png", frame)
+        cv2.imwrite(f"f/{name(index)}.png", frame)
     cli(TRACK, "f")
     assert_follows()
 
@@ -298,7 +327,12 @@ def test_names_that_tell_the_time_are_one_clip(cli):
 def test_a_frame_that_does_not_fit_its_folder_is_named(cli):
     write_folder("t{t:02}", [FRAMES[0]])
     cv2.imwrite("f/t05.png", FRAMES[0, :50])
-    assert "t05.png: this frame is 96 x 50 pixels, but t00.png" in cli(TRACK, "f", status=1).err
+    assert (
+        "t05.png: this frame is 96 x 50 pixels of uint8, but t00.png"
+        in cli(TRACK, "f", status=1).err
+    )
+    cv2.imwrite("f/t05.png", FRAMES[0] * np.uint16(257))
+    assert "t05.png: this frame is 96 x 64 pixels of uint16" in cli(TRACK, "f", status=1).err
     tifffile.imwrite("f/t05.png", FRAMES)
     assert "t05.png: a frame is one image" in cli(TRACK, "f", status=1).err
 
@@ -314,6 +348,11 @@ def test_a_frame_that_does_not_fit_its_folder_is_named(cli):
         ("s.asc", "AAIGrid"),
         ("s.j2k", "JP2OpenJPEG"),
         ("s.zarr", "Zarr"),
+        ("s.gpkg", "GPKG"),
+        ("s.sdat", "SAGA"),
+        ("s.ers", "ERS"),
+        ("s.rst", "RST"),
+        ("s.grd", "GS7BG"),
     ],
 )
 def test_gdals_formats_are_read_with_their_place(cli, name, driver):
@@ -448,3 +487,109 @@ def test_a_virtual_rasters_part_is_still_an_input_and_never_replaced(cli):
     rasterio.shutil.copy("s.tif", "v.vrt", "VRT")
     assert "2 of 2" in cli("segment v.vrt s.tif").err
     assert "never replaced" in cli("segment v.vrt --labels s.tif -f", status=2).err
+
+
+def test_a_channel_axis_is_counted_as_the_file_has_it(cli):
+    tifffile.imwrite("one.tif", FRAMES[:, None])
+    for axis in ("auto", 1):
+        assert segtrack.segment("one.tif", channel_axis=axis).labels.shape == FRAMES.shape
+    cli(TRACK, "one.tif")
+    assert_follows()
+    tifffile.imwrite("c.tif", FRAMES[:2], imagej=True, metadata={"axes": "CYX"})
+    assert segtrack.segment("c.tif", channel_axis=0).labels.shape == (64, 96)
+
+
+@pytest.mark.parametrize("options", [{"imagej": True}, {"photometric": "rgb", "planarconfig": 2}])
+def test_pages_that_were_tagged_as_channels_can_be_a_volume(options):
+    tifffile.imwrite("s.tif", FRAMES[:4], **options)
+    assert np.array_equal(
+        segtrack.segment("s.tif", channel_axis=None).labels, 1 + (FRAMES[:4] > 99)
+    )
+
+
+def test_options_that_would_do_nothing_or_the_wrong_thing_are_refused(cli):
+    tifffile.imwrite("c.tif", FRAMES, imagej=True)
+    assert "one frame of 12 channels" in cli(TRACK, "c.tif", status=1).err
+    tifffile.imwrite("z.tif", FRAMES)
+    assert "one volume" in cli("segment z.tif --step 2", status=2).err
+    np.save("cyx.npy", FRAMES)
+    assert "--channel-axis" in cli("segment cyx.npy --bands 1,2", status=2).err
+
+
+def test_lower_case_axes_and_a_stray_page_leave_a_clip_whole(cli):
+    tifffile.imwrite("lower.tif", FRAMES, metadata={"axes": "tyx"})
+    assert len(images_of("lower.tif")) == 12
+    for frame in [*FRAMES, FRAMES[0, :9, :9]]:
+        tifffile.imwrite("s.tif", frame, append=True)
+    assert [image.shape for image in images_of("s.tif")] == [FRAMES.shape, (9, 9)]
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_xarrays_zarr_has_its_nodata_scale_times_and_place(cli, version):
+    def add(name, data, axes, fill=None, **attributes):
+        if version == 2:
+            attributes["_ARRAY_DIMENSIONS"] = axes
+        elif fill:
+            attributes["_FillValue"] = fill
+        names = {"dimension_names": axes} if version == 3 else {}
+        group.create_array(name, data=data, attributes=attributes, fill_value=fill, **names)
+
+    group, heat = zarr.create_group("x.zarr", zarr_format=version), halves(100, 300, np.int16)
+    heat[:10] = -9999
+    add(
+        "sst",
+        np.stack([heat * 2 + 9999 * (heat < 0), heat]),
+        ["time", "lat", "lon"],
+        -9999,
+        scale_factor=0.01,
+    )
+    add("time", np.array([3, 1]), ["time"], units="days since 2020-01-01")
+    add("lat", 0.195 - np.arange(40) / 100, ["lat"], units="degrees_north")
+    add("lon", 10.005 + np.arange(60) / 100, ["lon"], units="degrees_east")
+    cli("segment x.zarr --table t.csv")
+    rows = read_rows("t.csv")
+    assert column(rows, "mean_0").tolist() == pytest.approx([1, 3, 2, 6])
+    assert column(rows, "time").tolist() == [0, 0, 172_800, 172_800]
+    assert column(rows, "centroid_x")[0] == pytest.approx(10.15)
+    assert column(rows, "area") == pytest.approx(900 * 1113.2 * 1105.7, rel=1e-3)
+
+
+@pytest.mark.parametrize("axes", [("lat", "lon"), ("lon", "lat")])
+def test_netcdf_on_latitudes_needs_no_crs(cli, axes):
+    with netcdf_file("s.nc", "w") as file:
+        for name, size in zip(axes, (40, 60), strict=True):
+            file.createDimension(name, size)
+            coordinate = file.createVariable(name, "d", [name])
+            coordinate[:] = np.arange(size) / 100
+            coordinate.units = "degrees_north" if name == "lat" else "degrees_east"
+        file.createVariable("heat", "h", axes)[:] = halves(9, 90)
+    if axes[0] == "lon":
+        assert "transpose" in cli("segment s.nc", status=1).err
+    else:
+        assert segtrack.segment("s.nc").table()["area"] == pytest.approx(
+            1200 * 1113 * 1106, rel=1e-3
+        )
+
+
+@pytest.mark.parametrize("name", ["g.pgm", "c.ppm", "inverted.tif", "g.mkv"])
+def test_measured_values_stay_as_they_are(name):
+    values = halves(*[(100,) * 3, (3000,) * 3] if name == "c.ppm" else (100, 3000), np.uint16)
+    if name == "inverted.tif":
+        tifffile.imwrite(name, values, imagej=True, photometric="miniswhite")
+    elif name == "g.mkv":
+        with av.open(name, "w") as container:
+            stream = container.add_stream("ffv1", 25, width=60, height=40, pix_fmt="gray12le")
+            frame = av.VideoFrame.from_ndarray(values, "gray12le")
+            container.mux(stream.encode(frame) + stream.encode())
+    else:
+        Path(name).write_bytes(
+            b"P%d 60 40 4095\n" % (3 + values.ndim) + values.astype(">u2").tobytes()
+        )
+    assert np.array_equal(images_of(name)[0], values)
+
+
+def test_a_plain_colour_stack_is_a_volume_or_a_clip(cli):
+    tifffile.imwrite("s.tif", FRAMES[..., None].repeat(3, axis=3))
+    assert segtrack.segment("s.tif").labels.shape == FRAMES.shape
+    cli(TRACK, "s.tif")
+    assert_follows()

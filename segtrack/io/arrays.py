@@ -39,6 +39,26 @@ class Arranged:
         return data.reshape(*data.shape[: self._others], -1)[..., key[-1]] if is_merged else data
 
 
+class _Squeezed:
+    def __init__(self, stored: Any, kept: list[int]) -> None:
+        self._stored, self._kept = stored, kept
+        self.shape, self.dtype = tuple(stored.shape[index] for index in kept), stored.dtype
+
+    def __getitem__(self, key: Key) -> np.ndarray:
+        parts = dict(zip(self._kept, key, strict=True))
+        data = self._stored[
+            tuple(parts.get(n, slice(None)) for n in range(len(self._stored.shape)))
+        ]
+        return data.reshape([data.shape[index] for index in self._kept])
+
+
+def squeezed(stored: Any, axes: str, which: str) -> tuple[Any, str]:
+    """An array without those of the axes `which` whose length is 1, and the axes that are left."""
+    kept = [n for n, axis in enumerate(axes) if stored.shape[n] != 1 or axis not in which]
+    array = stored if len(kept) == len(axes) else _Squeezed(stored, kept)
+    return array, "".join(axes[index] for index in kept)
+
+
 def look_up(table: np.ndarray, key: Key) -> np.ndarray:
     """The entries of a table of planes that a key's first parts select."""
     return np.asarray(table[key[: table.ndim]])

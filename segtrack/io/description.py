@@ -98,7 +98,8 @@ class Description:
     ) -> "Description":
         """With the axes named that can be; see `name_axes`."""
         axes = name_axes(self.shape, self.axes, channel_axis, is_clip=is_clip)
-        if axes == self.axes:
+        # Readers put a file's named bands last. The user counts in the file, and means the same.
+        if axes == self.axes or (self.bands and self.axes.endswith("C") and "C" in axes[:-1]):
             return self
         if axes.find("C") == self.axes.find("C"):
             return replace(self, axes=axes)

@@ -2,7 +2,9 @@
 
 import contextlib
 import errno
+import logging
 import os
+import threading
 import weakref
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -41,6 +43,24 @@ def decoding(path: Path, what: str) -> Iterator[None]:
         raise DataError(
             f"{path}: cannot be read as {what} ({cause}): check that it is one, and complete"
         ) from error
+
+
+@contextlib.contextmanager
+def overhearing(logger_name: str) -> Iterator[list[logging.LogRecord]]:
+    """Collect what a library logs from this thread, which it would otherwise print."""
+    records: list[logging.LogRecord] = []
+    thread, logger = threading.get_ident(), logging.getLogger(logger_name)
+
+    def note(record: logging.LogRecord) -> bool:
+        if record.thread == thread:
+            records.append(record)
+        return record.thread != thread
+
+    logger.addFilter(note)
+    try:
+        yield records
+    finally:
+        logger.removeFilter(note)
 
 
 def unreadable(path: Path, name: str, tool: str) -> DataError:

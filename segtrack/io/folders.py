@@ -11,7 +11,7 @@ import numpy as np
 from segtrack.errors import DataError
 from segtrack.io.description import Band, Description
 from segtrack.io.formats import open_file
-from segtrack.io.frame_names import group_frames, split_name
+from segtrack.io.frame_names import group_frames, in_natural_order
 from segtrack.io.source import Picture, Source, Stream
 from segtrack.io.zarr_stores import is_zarr
 
@@ -22,7 +22,8 @@ _FRAME_SUFFIXES = (
 # A batch also takes these, even those that it must refuse, so that none is passed over unsaid.
 _OTHER_SUFFIXES = (
     *(".gif", ".apng", ".qoi", ".psd", ".btf", ".tf8", ".lsm", ".stk", ".svs", ".ndpi", ".zarr"),
-    *(".img", ".nc", ".dcm", ".nii", ".nrrd", ".mrc", ".czi", ".nd2", ".lif", ".jxl"),
+    *(".img", ".nc", ".nc4", ".asc", ".bil", ".bip", ".bsq", ".ntf", ".sdat", ".ers"),
+    *(".dcm", ".nii", ".nrrd", ".mrc", ".czi", ".nd2", ".lif", ".jxl"),
 )
 # What the commands write by default, so that a second run on a folder does not read the first's.
 _OWN_OUTPUT = re.compile(r".*_(labels\.tif|overlay\.png)")
@@ -43,7 +44,7 @@ def list_images(folder: Path, *, as_frames: bool = False) -> list[Path]:
     ]
     if not paths:
         raise DataError(f"{folder}: there are no images in this folder: check the path")
-    return sorted(paths, key=lambda path: (split_name(path), path.name))
+    return in_natural_order(paths)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -62,13 +63,28 @@ class Folder(Source):
         return replace(self, description=description, members=members, is_tracked=True)
 
     def frames(self, bands: Sequence[int] | None = None, lazy: bool = False) -> Stream:
+        first: list[tuple[Path, str]] = []
+
+        def load(paths: Sequence[Path]) -> Picture:
+            picture = self._load(paths, bands)
+            first[:] = first or [(paths[0], _kind(picture))]
+            if self.is_tracked and _kind(picture) != first[0][1]:
+                raise DataError(
+                    f"{paths[0]}: this frame is {_kind(picture)}, but {first[0][0].name} is "
+                    f"{first[0][1]}: convert it, or move it out of the folder"
+                )
+            return picture
+
         for index, paths in enumerate(self.members):
-            yield float(index), partial(self._load, paths, bands)
+            yield float(index), partial(load, paths)
 
     def _load(self, paths: Sequence[Path], bands: Sequence[int] | None) -> Picture:
         if len(paths) == 1:
             return self._open(paths[0]).picture(bands)
         pictures = [self._open(path).picture() for path in paths]
+        for path, picture in zip(paths, pictures, strict=True):
+            if picture.image.shape[:2] != pictures[0].image.shape[:2]:
+                raise DataError(f"{path}: it differs in size from {paths[0].name}: resize it")
         image = np.ma.dstack([picture.image for picture in pictures])
         stored = replace(
             pictures[0].description, axes="YXC", shape=image.shape, bands=(Band(),) * image.shape[2]
@@ -87,16 +103,15 @@ class Folder(Source):
                 f"{path}: a frame is one image, but this holds several: name it as the input, "
                 "or move it out of the folder"
             )
-        first, own = (
-            " x ".join(str(d.sizes.get(axis)) for axis in "XY")
-            for d in (self.description, source.description)
-        )
-        if self.is_tracked and own != first:
-            raise DataError(
-                f"{path}: this frame is {own} pixels, but {self.members[0][0].name} is {first}: "
-                "move it out of the folder, or resize it"
-            )
         return source
+
+
+def _kind(picture: Picture) -> str:
+    """What all of a clip's frames must share. Grey and colour may mix, as JPEG coders mix them."""
+    height, width = picture.image.shape[:2]
+    count = picture.description.band_count
+    bands = "" if count in (1, 3) else f" in {count} bands"
+    return f"{width} x {height} pixels of {picture.image.dtype.name}{bands}"
 
 
 def open_folder(folder: Path) -> Source:

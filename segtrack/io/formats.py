@@ -31,6 +31,11 @@ _SIGNATURES = {
     "netCDF": rb"CDF[\x01\x02\x05]",
     "AAIGrid": rb"(?i:ncols)\s",
     "NITF": rb"NITF0",
+    "GPKG": rb"SQLite format 3\0.{52}GP",
+    "GSAG": rb"DSAA\s",
+    "GSBG": rb"DSBB",
+    "GS7BG": rb"DSRB",
+    "ERS": rb"\s*DatasetHeader Begin",
     "VRT": rb"[^\0]*<VRTDataset",
     "HDF5": rb"\x89HDF",
     "DICOM": rb".{128}DICM",
@@ -59,7 +64,10 @@ _PILLOW = {
     "Bmp": "BMP",
 } | dict.fromkeys(("Ppm", "Avif", "Heif", "Qoi", "Psd"), "")
 # GDAL's for these,
-_GDAL = ("JP2OpenJPEG", "HFA", "netCDF", "AAIGrid", "NITF", "VRT", "ENVI", "EHdr")
+_GDAL = (
+    *("JP2OpenJPEG", "HFA", "netCDF", "AAIGrid", "NITF", "VRT", "ENVI", "EHdr"),
+    *("GPKG", "GSAG", "GSBG", "GS7BG", "ERS", "SAGA", "RST"),
+)
 # and the rest need converting.
 _CONVERTERS = {"GRIB": "gdal_translate", "PDF": "pdfimages -tiff", "JPEG XL": "ImageMagick"}
 _ARCHIVES = ("gzip", "ZIP")
@@ -68,7 +76,7 @@ _ARCHIVES = ("gzip", "ZIP")
 def open_file(path: Path) -> list[Source]:
     """Open a file, or a Zarr folder. Returns a source for each series in it."""
     if is_zarr(path):
-        return open_zarr(path) or rasters.open_raster(path, "Zarr")
+        return open_zarr(path)
     name = identify(path)
     if name == "TIFF":
         return _open_tiff(path)
@@ -112,6 +120,9 @@ def identify(path: Path) -> str | None:
 
 def _identify_raw(path: Path) -> str | None:
     """Some rasters are bare samples, with their header in a file beside them."""
+    for name, suffixes in {"SAGA": (".sdat", ".sgrd"), "RST": (".rst", ".rdc")}.items():
+        if path.suffix.lower() == suffixes[0] and path.with_suffix(suffixes[1]).is_file():
+            return name
     for header in (path.with_suffix(".hdr"), path.with_name(f"{path.name}.hdr")):
         if header.is_file():
             with header.open("rb") as file:
@@ -130,7 +141,9 @@ def _identify_raw(path: Path) -> str | None:
 def _open_tiff(path: Path) -> list[Source]:
     from segtrack.io.tiff import open_tiff
 
-    sources, has_gdal_tags = open_tiff(path)
+    sources, has_gdal_tags, has_many_places = open_tiff(path)
+    if has_many_places:
+        return rasters.open_raster(path, "GTiff", by_page=True)
     first = sources[0].description
     # GDAL's own files use its own codecs and sparse tiles; but it reads only their first page.
     is_one_page = len(sources) == 1 and first.axes in ("YX", "YXC") and not first.has_channel_pages
@@ -165,8 +178,8 @@ def _virtual_parts(path: Path, parents: frozenset[Path] = frozenset()) -> frozen
                 name = identify(part) if is_file else None
                 if name not in ("TIFF", *_PILLOW, *_GDAL):
                     raise DataError(
-                        f"{path}: its part {text!r} is not a raster file on this machine: "
-                        "check the path"
+                        f"{path}: its part {text!r} is not the plain path of a raster on this "
+                        "machine: check it, or convert the whole with gdal_translate"
                     )
                 parts |= {part, *(_virtual_parts(part, parents | {part}) if name == "VRT" else ())}
     return frozenset(parts)

@@ -1,6 +1,7 @@
 """Everyday images and animations, through Pillow: JPEG, PNG, WebP, AVIF, HEIC and the like."""
 
 import importlib
+import re
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -62,18 +63,19 @@ def _describe(path: Path, image: Any) -> tuple[Description, str | None]:
     alpha = [Band(role=ALPHA)] * (image.has_transparency_data and key is None)
     profile, colours = image.info.get("icc_profile"), None
     mode: str | None
+    # Pillow would cut deep colour to 8 bits, and stretch a PNM's 10 or 12 bits to 16.
+    is_deep = image.format in ("PNG", "PPM") and bool(re.search(r";16|\d{4}", packing))
+    is_deep = is_deep and not getattr(image, "is_animated", False)
     if is_grey:
         mode = image.mode if image.mode.startswith(("I", "F")) else "L" + "A" * len(alpha)
+        mode = None if is_deep and image.format == "PPM" else mode
         # Pillow stretches 2 and 4 bits to 8, but not the value that stands for transparency.
         top = {"L;2": 3, "L;4": 15}.get(packing, 255)
         bands = [Band(nodata=key * 255 // top if key and key <= top else key), *alpha]
     elif image.mode == "CMYK":
         mode, bands, colours = "CMYK", [Band()] * 4, profiled("cmyk", profile, np.dtype(np.uint8))
     else:
-        is_deep = image.format in ("PNG", "PPM") and (";16" in packing or "65535" in packing)
-        mode = (
-            None if is_deep and not getattr(image, "is_animated", 0) else "RGB" + "A" * len(alpha)
-        )
+        mode = None if is_deep else "RGB" + "A" * len(alpha)
         bands, colours = [*RGB_BANDS, *alpha], profiled("rgb", profile, np.dtype(np.uint8))
     shape = (image.height, image.width, len(bands))[: 3 if bands[1:] else 2]
     description = Description(
@@ -103,9 +105,9 @@ def _read_still(path: Path, plugin: str, number: int, mode: str | None) -> Strea
             image.seek(number)
             if mode:
                 return _decode(image, mode)
-            image.load()  # Pillow keeps only 8 bits of colour; but OpenCV accepts a truncated file
+            image.load()  # OpenCV would accept a truncated file
             deep = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
-            return deep[..., [2, 1, 0, 3][: deep.shape[2]]]
+            return deep if deep.ndim == 2 else deep[..., [2, 1, 0, 3][: deep.shape[2]]]
 
     yield 0.0, load
 

@@ -1,13 +1,32 @@
 """Georeferences: where a pixel lies on the map, and how large it is there."""
 
+import contextlib
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from segtrack.errors import DataError
 from segtrack.io import units
 
 _CRS_UNITS = {"metre": "m", "meter": "m", "foot": "ft", "unknown": units.CUSTOM}
+_ELLIPSOID = r'(?:SPHEROID|ELLIPSOID)\["[^"]*",([^,]+),([^,\]]+)'  # its radius, and 1 / flattening
+
+
+@contextlib.contextmanager
+def _locating() -> Iterator[None]:
+    import rasterio
+
+    try:
+        with rasterio.Env():  # or GDAL prints its errors itself
+            yield
+    except Exception as error:  # GDAL's have no common type
+        raise DataError(
+            f"the georeference cannot be used ({error}): fix it, or measure in pixels with "
+            "--spacing 1 or --scale 1"
+        ) from error
 
 
 @dataclass(frozen=True)
@@ -64,7 +83,21 @@ class Place:
 
         if self.is_affine or not len(columns):
             return np.reshape(self.transform, (3, 3))[:2] @ [columns, rows, np.ones(len(rows))]
-        return np.array(transform.xy(self.gcps or self.rpcs, rows, columns, offset="ul"))
+        points = self._unwrapped_gcps() if self.gcps else self.rpcs
+        with _locating():
+            return np.array(transform.xy(points, rows, columns, offset="ul"))
+
+    def _unwrapped_gcps(self) -> list[Any]:
+        """Control points on both sides of the antimeridian are near each other, not 359° apart."""
+        from rasterio.control import GroundControlPoint
+
+        if self.is_in_degrees and 0 < np.ptp([point.x % 360 for point in self.gcps]) < 90:
+            is_across = np.ptp([point.x for point in self.gcps]) > 180
+            return [
+                GroundControlPoint(p.row, p.col, p.x % 360 if is_across else p.x, p.y, p.z)
+                for p in self.gcps
+            ]
+        return self.gcps
 
     def pixel_sides(self, columns: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """A pixel's sides along the rows and down the columns, as (count, 3) vectors in `unit`."""
@@ -82,8 +115,16 @@ class Place:
         x, y = self.to_map(columns, rows)
         if not self.is_in_degrees:
             return np.column_stack([x, y, np.zeros_like(x)])
-        planet = CRS.from_dict(self.map_crs.to_dict() | {"proj": "geocent"})
-        space = warp.transform(self.map_crs, planet, x, y.clip(-90, 90), np.zeros_like(x))
+        # Only the ellipsoid counts: a rotated pole, or a datum for heights, changes no length.
+        with _locating():
+            radius, flattening = re.findall(_ELLIPSOID, self.map_crs.to_wkt())[0]
+            planet = {"a": float(radius)} | ({"rf": float(flattening)} if float(flattening) else {})
+            frames = [CRS.from_dict(planet | {"proj": name}) for name in ("longlat", "geocent")]
+            if np.abs(y).max() > 180:
+                raise ValueError(f"its CRS is in degrees, but a latitude is {y[0]:g}")
+            space = warp.transform(
+                *frames, (x + 180) % 360 - 180, y.clip(-90, 90), np.zeros_like(x)
+            )
         return np.column_stack(space)
 
     def moved(self, left: float, top: float, scale_x: float, scale_y: float) -> "Place":

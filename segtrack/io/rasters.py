@@ -10,14 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from segtrack.errors import import_extra
-from segtrack.io import units
+from segtrack.errors import DataError, import_extra
+from segtrack.io import cf, units
 from segtrack.io.arrays import Arranged, Key, look_up, shape_of
 from segtrack.io.colour import ColourModel, profiled
 from segtrack.io.description import ALPHA, RGB, Band, Description
 from segtrack.io.files import Handles, decoding
 from segtrack.io.places import Place
 from segtrack.io.source import Source
+from segtrack.io.text import read_text
 
 _SETTINGS = {
     "GDAL_CACHEMAX": 64 * 2**20,  # the default is a twentieth of the machine's memory
@@ -62,7 +63,10 @@ class _Bands:
     def __getitem__(self, key: Key) -> np.ndarray:
         numbers, window = look_up(self.table, key).ravel().tolist(), key[-2:]
         with _reading(self.path), self.handles.borrow() as dataset:
-            data = dataset.read(numbers, window=_spans(window, dataset.shape))
+            read = partial(dataset.read, window=_spans(window, dataset.shape), out_dtype=self.dtype)
+            # Only a virtual raster can mix types, and then its bands must be read one by one.
+            is_mixed = len(set(dataset.dtypes)) > 1
+            data = np.stack(list(map(read, numbers))) if is_mixed else read(numbers)
         return data.reshape(shape_of(key, self.shape))
 
 
@@ -78,32 +82,30 @@ class _Mask:
             return dataset.read_masks(1, window=_spans(window, dataset.shape)) == 0
 
 
-def open_raster(path: Path, driver: str) -> list[Source]:
-    """Each variable of a NetCDF or Zarr file is a series."""
+def open_raster(path: Path, driver: str, *, by_page: bool = False) -> list[Source]:
+    """Each variable of a NetCDF file is a series; and `by_page`, each page of a TIFF."""
     handles = Handles(partial(_open, str(path.resolve()), driver))
     with _reading(path):
         with handles.borrow() as dataset:
-            if dataset.count:
-                return [_as_source(path, handles, dataset)]
-            listed = dataset.tags(ns="SUBDATASETS")
-        names = [name for key, name in listed.items() if key.endswith("_NAME")]
-        sources = []
-        for name in names:
-            if name.endswith(("_bnds", "_bounds")):  # the edges of a coordinate's cells
-                continue
-            own = Handles(partial(_open, name, driver))
-            with contextlib.closing(own), own.borrow() as dataset:
-                sources.append(_as_source(path, own, dataset))
+            listed = dataset.tags(ns="SUBDATASETS") if by_page or not dataset.count else {}
+            sources = [_as_source(path, handles, dataset)] if dataset.count and not listed else []
+        for key, name in listed.items():
+            if key.endswith("_NAME") and not name.endswith(cf.BOUNDS):
+                own = Handles(partial(_open, name, driver))
+                with contextlib.closing(own), own.borrow() as dataset:
+                    variable = dataset.tags(1).get("NETCDF_VARNAME", "")
+                    sources.append(replace(_as_source(path, own, dataset), name=variable))
         if not sources:
             raise ValueError("no raster inside")
-        return sources
+    return sources
 
 
 def _as_source(path: Path, handles: Handles, dataset: Any) -> Source:
     times = _read_times(dataset)
     axes, leading = ("CYX", [-1]) if times is None else ("TCYX", [len(times), -1])
     table = np.arange(1, dataset.count + 1).reshape(leading)
-    shape, dtype = (*table.shape, *dataset.shape), np.dtype(dataset.dtypes[0])
+    shape = (*table.shape, *dataset.shape)
+    dtype = np.result_type(*{name.replace("complex_int16", "complex64") for name in dataset.dtypes})
     array = Arranged(_Bands(path, handles, table, shape, dtype), axes)
     description = Description(
         array.axes,
@@ -124,6 +126,9 @@ def add_georeference(sources: list[Source], driver: str) -> list[Source]:
     with _reading(path), contextlib.closing(handles), handles.borrow() as dataset:
         place, mask = _read_place(dataset), _read_mask(path, handles, dataset)
         known, size = _read_bands(dataset), dataset.shape
+        # An index that is nodata cannot be told from its colour, so GDAL must say where it is.
+        if dataset.colorinterp[0].name == "palette" and dataset.nodata is not None:
+            mask = _Mask(path, handles)
 
     def add(own: Description) -> Description:
         if (own.sizes.get("Y"), own.sizes.get("X")) != size:
@@ -150,7 +155,36 @@ def _add_to_band(own: Band, known: Band) -> Band:
 def _read_place(dataset: Any) -> Place | None:
     gcps, gcp_crs = dataset.gcps
     place = Place(dataset.crs or gcp_crs, dataset.transform, gcps or None, dataset.rpcs)
-    return place if place.crs or gcps or place.rpcs or not place.transform.is_identity else None
+    if place.crs or gcps or place.rpcs:
+        return place
+    if place.transform.is_identity:
+        return None
+    if (beside := Path(dataset.name).with_suffix(".prj")).is_file():  # a world file has no CRS
+        from rasterio.crs import CRS
+
+        return replace(place, crs=CRS.from_wkt(read_text(beside), morph_from_esri_dialect=True))
+    return replace(place, crs=_crs_of_latitudes(dataset)) if dataset.driver == "netCDF" else place
+
+
+def _crs_of_latitudes(dataset: Any) -> Any:
+    """A NetCDF variable that lies on latitudes needs to name no CRS."""
+    for key, unit in dataset.tags().items():
+        if key.endswith("#units") and (crs := cf.default_crs(unit)):
+            path = dataset.files[0]
+            with _open(f'NETCDF:"{path}":{key.removesuffix("#units")}', "netCDF") as variable:
+                latitudes = variable.read(1)
+            if len(latitudes) > 1:  # one for each pixel: the grid is not in degrees
+                return None
+            # GDAL takes the last axis for x, whatever it is called.
+            _, south, _, north = dataset.bounds
+            middle = (latitudes.min() + latitudes.max()) / 2
+            if (
+                latitudes.size != dataset.height
+                or abs(middle - (south + north) / 2) > dataset.res[1]
+            ):
+                raise DataError(f"{path}: its axes are (longitude, latitude): transpose them")
+            return crs
+    return None
 
 
 def _read_bands(dataset: Any) -> tuple[Band, ...]:
@@ -189,8 +223,5 @@ def _read_times(dataset: Any) -> np.ndarray | None:
     """NetCDF's outermost axis is time if it counts, say, "hours since" some moment."""
     tags = dataset.tags()
     axis = tags.get("NETCDF_DIM_EXTRA", "").strip("{}").split(",")[0]
-    unit, since, _ = tags.get(f"{axis}#units", "").partition(" since ")
-    values = np.array(tags.get(f"NETCDF_DIM_{axis}_VALUES", "0").strip("{}").split(","), float)
-    if not since or len(values) < 2 or not (ratio := units.factor(unit, units.SECONDS)):
-        return None
-    return (values - values[0]) * ratio
+    values = tags.get(f"NETCDF_DIM_{axis}_VALUES", "").strip("{}").split(",")
+    return cf.to_seconds(values, tags.get(f"{axis}#units", "")) if values[1:] else None

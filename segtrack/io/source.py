@@ -11,8 +11,8 @@ import numpy as np
 
 from segtrack import defaults
 from segtrack.axes import UNNAMED
-from segtrack.errors import DataError
-from segtrack.io.arrays import Arranged, Key
+from segtrack.errors import DataError, UsageError
+from segtrack.io.arrays import Arranged, Key, squeezed
 from segtrack.io.description import Description
 from segtrack.io.files import Handles
 from segtrack.io.windows import Decoder, Windows, hide
@@ -44,6 +44,7 @@ class Source:
     Attributes:
         array: The stored samples, which can be read in any order; see `arrays.Key`.
         stream: Starts from the first frame and gives each one's stored samples, in order.
+        name: What the file calls this series, if anything.
         rate: Frames a second, if the stream's times are fit for playback.
         parts: The files that a folder or a virtual raster is made of.
         siblings: The other files of its data set, each of which would open this same series.
@@ -54,6 +55,7 @@ class Source:
     description: Description
     array: Any = None
     stream: Callable[[], Stream] | None = None
+    name: str = ""
     rate: float | None = None
     handles: Handles | None = None
     parts: frozenset[Path] = frozenset()
@@ -77,23 +79,52 @@ class Source:
     def as_image(self, channel_axis: int | str | None = "auto") -> "Source":
         """Read a stack as a volume, unless the file calls its axis time."""
         stored = self.description
-        can_choose = not (self.is_clip or "C" in stored.axes or stored.colours)
-        return replace(self, description=stored.named(channel_axis if can_choose else "auto"))
+        if channel_axis in (None, "none") and self._can_stack_bands:
+            flat = replace(stored, bands=(), has_channel_pages=False)
+            return replace(self, description=flat)._rearranged(stored.axes.replace("C", "Z"))
+        if self.is_clip or "C" in stored.axes or stored.colours:  # the file has had its say
+            channel_axis = "auto"
+        source = (
+            self._squeezed() if "X" in stored.axes and not isinstance(channel_axis, int) else self
+        )
+        return replace(source, description=source.description.named(channel_axis))
+
+    @property
+    def _can_stack_bands(self) -> bool:
+        """Programs often tag a plain stack's pages as channels, or three of them as RGB."""
+        stored = self.description
+        is_flat = stored.axes in ("YXC", "TYXC") and stored.band_count > 1
+        return is_flat and self.array is not None and not stored.colours
 
     def as_clip(self) -> "Source":
         """Read a stack as a clip of flat frames."""
-        named = self.description.named(is_clip=True)
+        source = (
+            self._squeezed()
+            if len(self.description.shape) > 3 or "X" in self.description.axes
+            else self
+        )
+        named = source.description.named(is_clip=True)
         if "Z" in named.axes or UNNAMED in named.axes:
             raise DataError(
                 f"{self.path}: each frame is a volume (axes {named.axes}, shape {named.shape}), "
                 "and only flat frames can be tracked: save one slice, or a projection along Z"
             )
+        source = replace(source, description=named)
+        return source if self.array is None else source._rearranged(named.axes)
+
+    def _rearranged(self, axes: str) -> "Source":
+        """With these names for its axes, and then in the usual order."""
+        array = Arranged(self.array, axes)
+        description = replace(self.description, axes=array.axes, shape=array.shape)
+        return replace(self, array=array, description=description)
+
+    def _squeezed(self) -> "Source":
+        """Without the unnamed axes of length 1, which only a user's `channel_axis` would count."""
         if self.array is None:
-            return replace(self, description=named)
-        array = Arranged(self.array, named.axes)
-        return replace(
-            self, array=array, description=replace(named, axes=array.axes, shape=array.shape)
-        )
+            return self
+        array, axes = squeezed(self.array, self.description.axes, UNNAMED)
+        description = replace(self.description, axes=axes, shape=array.shape)
+        return replace(self, array=array, description=description)
 
     def frames(self, bands: Sequence[int] | None = None, lazy: bool = False) -> Stream:
         """Yield each frame's time, and a call that gives its `Picture`.
@@ -102,7 +133,13 @@ class Source:
         """
         stored = self.description.without("T")
         if bands is not None:
-            stored = stored.with_bands_known()  # to ask for bands is to say that there are some
+            # To ask for bands is to say that there are some; the shortest axis, if it is last.
+            if stored.axes.endswith(UNNAMED) and stored.shape[-1] > min(stored.shape):
+                raise UsageError(
+                    f"{self.path}: shape {stored.shape} is ambiguous: say which axis holds the "
+                    "bands, with channel_axis (--channel-axis)"
+                )
+            stored = stored.with_bands_known()
         decoder = Decoder(self.path, stored, bands)
 
         def decode(load: Callable[[], Any]) -> Picture:
@@ -113,9 +150,9 @@ class Source:
                 yield time, partial(decode, load)
         elif self.is_clip:
             times = self.description.times
-            for index in range(self.description.shape[0]):
-                time = index if times is None else times[index]
-                yield float(time), partial(decode, partial(_Frame, self.array, index))
+            times = np.arange(self.description.shape[0]) if times is None else times
+            for index in np.argsort(times, kind="stable").tolist():  # some files start at the end
+                yield float(times[index]), partial(decode, partial(_Frame, self.array, index))
         elif stored.orientation == 1 and (lazy or _is_large(decoder.description)):
             yield 0.0, lambda: Picture(Windows(self.array, decoder), decoder.description)
         else:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from tifffile import EXTRASAMPLE, PHOTOMETRIC
@@ -19,9 +19,16 @@ from segtrack.io.tiff_metadata import GDAL_TAGS
 from segtrack.io.tiff_pages import OpenTiff, Pages, reading
 from segtrack.io.tiff_series import Stack, find_stacks
 
+_PLACING_TAGS = (33550, 33922, 34264)  # pixel scale, tie points and transformation
 
-def open_tiff(path: Path) -> tuple[list[Source], bool]:
-    """Return the file's series, and whether it has tags or a mask that are GDAL's to read."""
+
+class Tiff(NamedTuple):
+    sources: list[Source]
+    has_gdal_parts: bool  # tags or a mask that are GDAL's to read
+    has_many_places: bool  # its pages are not a stack, but each lies elsewhere
+
+
+def open_tiff(path: Path) -> Tiff:
     handles = Handles(partial(OpenTiff, path.resolve()))
     with reading(path), handles.borrow() as opened:
         metadata, sources = Microscopy(opened.file), []
@@ -33,13 +40,27 @@ def open_tiff(path: Path) -> tuple[list[Source], bool]:
             notes = [stack.note] if stack.note else []
             sources.append(
                 Source(
-                    path, description, array, handles=handles, siblings=stack.siblings, notes=notes
+                    path,
+                    description,
+                    array,
+                    handles=handles,
+                    name=stack.series.name,
+                    siblings=stack.siblings,
+                    notes=notes,
                 )
             )
         if not sources:
             raise ValueError("no image inside")
         has_mask = any(series.keyframe.is_mask for series in opened.file.series[1:])
-        return sources, has_mask or any(code in opened.file.pages.first.tags for code in GDAL_TAGS)
+        has_tags = any(code in opened.file.pages.first.tags for code in GDAL_TAGS)
+        return Tiff(sources, has_tags or has_mask, has_tags and _count_places(opened) > 1)
+
+
+def _count_places(opened: OpenTiff) -> int:
+    plain = (series for series in opened.series if series.kind in ("generic", "uniform"))
+    pages = (page.aspage() for series in plain for page in series)
+    places = {tuple(str(page.tags.valueof(code, "")) for code in _PLACING_TAGS) for page in pages}
+    return sum(map(any, places))
 
 
 def _describe(file: Any, stack: Stack, array: Arranged) -> Description:
@@ -67,11 +88,12 @@ def _describe(file: Any, stack: Stack, array: Arranged) -> Description:
 
 def _colour_model(file: Any, page: Any, bands: int) -> ColourModel | None:
     kind, profile = page.photometric, page.tags.valueof("InterColorProfile")
-    # In microscopy a palette only tints measured values; elsewhere it is the picture.
-    if kind == PHOTOMETRIC.PALETTE and not (file.is_imagej or file.is_ome or file.is_lsm):
+    # In microscopy a palette, even an inverting one, only shows measured values in its own way.
+    is_measured = file.is_imagej or file.is_ome or file.is_lsm
+    if kind == PHOTOMETRIC.PALETTE and not is_measured:
         shift = 8 if page.colormap.max() > 255 else 0  # some programs store 8 bits in the 16
         return ColourModel("palette", (page.colormap.T >> shift).astype(np.uint8))
-    if kind == PHOTOMETRIC.MINISWHITE and page.dtype.kind in "bu":
+    if kind == PHOTOMETRIC.MINISWHITE and page.dtype.kind in "bu" and not is_measured:
         return ColourModel("inverted")
     if kind == PHOTOMETRIC.SEPARATED and bands >= 4:
         return profiled("cmyk", profile, page.dtype)

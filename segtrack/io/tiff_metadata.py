@@ -93,7 +93,7 @@ def gdal_tags(path: Path, place: Place, bands: Sequence[Band]) -> list[tuple[Any
     import rasterio
 
     where = {"transform": place.transform} if place.is_affine else {"gcps": place.gcps}
-    where |= {"crs": place.crs, "rpcs": place.rpcs}
+    where |= {"crs": place.crs or rasterio.CRS(), "rpcs": place.rpcs}
     shape = {"width": 1, "height": 1, "count": len(bands), "dtype": "float64"}
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
         warnings.simplefilter("ignore", rasterio.errors.NotGeoreferencedWarning)

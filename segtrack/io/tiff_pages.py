@@ -2,7 +2,6 @@
 
 import contextlib
 import logging
-import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +11,7 @@ import numpy as np
 import tifffile
 
 from segtrack.io.arrays import Key, look_up, shape_of
-from segtrack.io.files import Handles, decoding
+from segtrack.io.files import Handles, decoding, overhearing
 
 PAGE = np.dtype([("series", int), ("number", int)])
 # What slide scanners store beside the slide.
@@ -22,24 +21,12 @@ _NOT_THE_SLIDE = ("thumbnail", "label", "macro", "overview", "map", "probability
 @contextlib.contextmanager
 def reading(path: Path) -> Iterator[None]:
     """Keep tifffile from printing. It only logs a broken chain of pages: make that an error."""
-    complaints: list[str] = []
-    thread = threading.get_ident()
-
-    def note(record: logging.LogRecord) -> bool:
-        if record.thread == thread and record.levelno >= logging.ERROR:
-            complaints.append(record.getMessage().split("> ")[-1])
-        return record.thread != thread
-
-    logger = logging.getLogger("tifffile")
-    logger.addFilter(note)
-    try:
-        with decoding(path, "a TIFF"):
-            yield
-            for text in complaints:
-                if "offset" in text or "corrupted" in text:
-                    raise ValueError(text)
-    finally:
-        logger.removeFilter(note)
+    with overhearing("tifffile") as records, decoding(path, "a TIFF"):
+        yield
+        for record in records:
+            text = record.getMessage().split("> ")[-1]
+            if record.levelno >= logging.ERROR and ("offset" in text or "corrupted" in text):
+                raise ValueError(text)
 
 
 class OpenTiff:

@@ -1,6 +1,7 @@
 """From tifffile's series to ours: appended frames are joined, and stage positions are parted."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -60,8 +61,9 @@ def find_stacks(path: Path, opened: OpenTiff) -> Iterator[Stack]:
 
 
 def _as_stack(index: int, series: Any) -> Stack:
-    page, sizes = series.keyframe, zip(series.axes, series.shape, strict=True)
-    kept = [(letter, size) for letter, size in sizes if size > 1 or letter in "YX"]
+    page, sizes = series.keyframe, zip(series.axes.upper(), series.shape, strict=True)
+    has_array_shape = series.kind == "shaped" and series.axes.endswith("QYX")
+    kept = [(a, size) for a, size in sizes if size > 1 or a in "YX" or has_array_shape]
     letters, shape = "".join(letter for letter, _ in kept), tuple(size for _, size in kept)
     if shape[-page.ndim :] != page.shape:  # the array was reshaped to fit its pages
         count = math.prod(shape) // page.size
@@ -73,21 +75,19 @@ def _as_stack(index: int, series: Any) -> Stack:
 
 def _join(opened: OpenTiff, stacks: list[Stack]) -> list[Stack]:
     """Frames that were appended, singly or in chunks, are a series each to tifffile."""
-    kind = stacks[0].series.kind if stacks[1:] else None
-    if kind not in ("shaped", "generic") or stacks[0].letters.startswith("Z"):
-        return stacks
-    chunks = [_as_chunk(stack) for stack in stacks]
-    frames = {
-        (chunk.letters[1:], chunk.shape[1:], page.shape, page.dtype, page.photometric)
-        for chunk in chunks
-        for page in [chunk.series.keyframe]
-    }
-    if len(frames) > 1:
-        return stacks
-    table = np.concatenate([chunk.table for chunk in chunks])
-    if kind == "generic":  # these were grouped by their compression
-        table = table[np.argsort([opened.series[s][n].index for s, n in table.tolist()])]
-    return [chunks[0]._replace(table=table)]
+    alike: dict[object, list[Stack]] = defaultdict(list)
+    for number, stack in enumerate(stacks):
+        chunk, page = _as_chunk(stack), stack.series.keyframe
+        can_join = stack.series.kind in ("shaped", "generic") and not stack.letters.startswith("Z")
+        frame = (chunk.letters[1:], chunk.shape[1:], page.shape, page.dtype, page.photometric)
+        alike[frame if can_join else number].append(stack)
+    joined = []
+    for first, *more in alike.values():
+        table = np.concatenate([_as_chunk(stack).table for stack in (first, *more)])
+        if more and first.series.kind == "generic":  # these were grouped by their compression
+            table = table[np.argsort([opened.series[s][n].index for s, n in table.tolist()])]
+        joined.append(_as_chunk(first)._replace(table=table) if more else first)
+    return joined
 
 
 def _as_chunk(stack: Stack) -> Stack:

@@ -16,6 +16,7 @@ _USUAL = {
     **dict.fromkeys(("um", "\u03bcm", "micron", "microns", "micrometer"), MICRONS),
     **dict.fromkeys(("", "pixel", "pixels", PIXELS), PIXELS),
     **dict.fromkeys(("sec", "second"), SECONDS),
+    **{"nanometer": "nm", "millimeter": "mm", "meter": "m"},
     "reference frame": CUSTOM,
 }
 

@@ -36,7 +36,7 @@ class Display:
         components = first.format.components
         self._format, self._bands = "rgb24", RGB_BANDS
         if first.format.name.startswith("gray") and components[0].bits > 8:
-            self._format, self._bands = "gray16le", (Band(),)
+            self._format, self._bands = f"gray{min(components[0].bits, 16)}le", (Band(),)
         elif any(component.is_alpha for component in components):
             self._format, self._bands = "rgba", (*RGB_BANDS, Band(role=ALPHA))
         self._reformatter = av.video.reformatter.VideoReformatter()

@@ -18,6 +18,8 @@ from segtrack.segmentation.result import Segmentation
 from segtrack.tracking.bands import BandMixer
 from segtrack.tracking.target import Detection, check_box, check_numbers
 
+_MOST_CHANNELS = 4  # past which a lone frame is more likely a clip that was saved wrongly
+
 
 class Detect(BuiltIn, frozen=True, kw_only=True):
     """Set each frame's `detections`: regions, or with `motion` what moves, that pass filters.
@@ -172,6 +174,11 @@ class Track(BuiltIn, frozen=True, kw_only=True):
         ids: dict[str, int] = {}
         image_of = _three_channels()
         for frame, due in when_due(frames, prompts, self.boxes):
+            if frame.origin.is_still and (count := frame.description.band_count) > _MOST_CHANNELS:
+                raise DataError(
+                    f"this is one frame of {count} channels, so there is nothing to follow: if "
+                    "they are frames, save it with that axis called time"
+                )
             image, at = image_of(frame), frame.geometry
             tracker.update(image)
             points = [

@@ -24,7 +24,8 @@ class Input(NamedTuple):
 
     @property
     def name(self) -> str:
-        return f"{self.path}, series {self.number}" if self.number else str(self.path)
+        own = f" ({self.source.name})" if self.number and self.source.name else ""
+        return f"{self.path}, series {self.number}{own}" if self.number else str(self.path)
 
     @property
     def files(self) -> frozenset[Path]:

@@ -67,6 +67,12 @@ def _has_passed(moment: float, index: int, time: float) -> bool:
 def source_frames(
     source: Source, stem: str, selection: Selection, lazy: bool
 ) -> Generator[Frame, None, None]:
+    is_cut = (selection.start, selection.end, selection.step) != (None, None, 1)
+    if is_cut and not source.is_clip and "Z" in source.description.axes:
+        raise UsageError(
+            f"{source.path}: start, end and step choose frames, but this stack is read as one "
+            "volume: save it with its axis called time, or leave them out"
+        )
     origin = Origin(stem, not source.is_clip, source.is_timed, source.count, source.rate)
     origin.notes = source.notes
     frames = _select(source.frames(selection.bands, lazy), origin, selection, str(source.path))
