@@ -352,7 +352,7 @@ def test_a_frame_that_does_not_fit_its_folder_is_named(cli):
         ("s.sdat", "SAGA"),
         ("s.ers", "ERS"),
         ("s.rst", "RST"),
-        ("s.grd", "GS7BG"),
+        ("s.grd", "GSBG"),
     ],
 )
 def test_gdals_formats_are_read_with_their_place(cli, name, driver):

@@ -70,7 +70,7 @@ def _describe(path: Path, image: Any) -> tuple[Description, str | None]:
         mode = image.mode if image.mode.startswith(("I", "F")) else "L" + "A" * len(alpha)
         mode = None if is_deep and image.format == "PPM" else mode
         # Pillow stretches 2 and 4 bits to 8, but not the value that stands for transparency.
-        top = {"L;2": 3, "L;4": 15}.get(packing, 255)
+        top = {"1": 1, "L;2": 3, "L;4": 15}.get(packing, 255)
         bands = [Band(nodata=key * 255 // top if key and key <= top else key), *alpha]
     elif image.mode == "CMYK":
         mode, bands, colours = "CMYK", [Band()] * 4, profiled("cmyk", profile, np.dtype(np.uint8))

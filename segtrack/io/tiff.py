@@ -16,7 +16,7 @@ from segtrack.io.files import Handles
 from segtrack.io.microscopy import Microscopy
 from segtrack.io.source import Source
 from segtrack.io.tiff_metadata import GDAL_TAGS
-from segtrack.io.tiff_pages import OpenTiff, Pages, reading
+from segtrack.io.tiff_pages import PLAIN_KINDS, OpenTiff, Pages, reading
 from segtrack.io.tiff_series import Stack, find_stacks
 
 _PLACING_TAGS = (33550, 33922, 34264)  # pixel scale, tie points and transformation
@@ -57,7 +57,7 @@ def open_tiff(path: Path) -> Tiff:
 
 
 def _count_places(opened: OpenTiff) -> int:
-    plain = (series for series in opened.series if series.kind in ("generic", "uniform"))
+    plain = (series for series in opened.series if series.kind in PLAIN_KINDS)
     pages = (page.aspage() for series in plain for page in series)
     places = {tuple(str(page.tags.valueof(code, "")) for code in _PLACING_TAGS) for page in pages}
     return sum(map(any, places))

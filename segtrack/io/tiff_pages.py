@@ -14,6 +14,8 @@ from segtrack.io.arrays import Key, look_up, shape_of
 from segtrack.io.files import Handles, decoding, overhearing
 
 PAGE = np.dtype([("series", int), ("number", int)])
+# The kinds of series that tifffile makes from the pages alone, with no metadata to go by.
+PLAIN_KINDS = ("generic", "uniform", "geotiff")
 # What slide scanners store beside the slide.
 _NOT_THE_SLIDE = ("thumbnail", "label", "macro", "overview", "map", "probability")
 
@@ -60,7 +62,7 @@ class OpenTiff:
         for series in self.file.series:
             is_slide = series.kind in ("svs", "ndpi", "qpi", "scn", "bif", "philips", "avs")
             # With nothing else to go by, tifffile takes any smaller page for a pyramid's level.
-            for level in series.levels if series.kind == "generic" else [series]:
+            for level in series.levels if series.kind in PLAIN_KINDS else [series]:
                 page = level.keyframe
                 is_first = level is self.file.series[0]
                 is_extra = page.is_reduced or page.is_mask or page.is_subifd

@@ -10,7 +10,7 @@ import numpy as np
 
 from segtrack.axes import UNNAMED
 from segtrack.errors import DataError
-from segtrack.io.tiff_pages import PAGE, OpenTiff
+from segtrack.io.tiff_pages import PAGE, PLAIN_KINDS, OpenTiff
 
 # tifffile's letters. Any other, such as a stage position or an angle, parts a file into series.
 _AXES = {**{axis: axis for axis in "TZYXC"}, "S": "C", "E": "C", "I": UNNAMED, "Q": UNNAMED}
@@ -78,13 +78,15 @@ def _join(opened: OpenTiff, stacks: list[Stack]) -> list[Stack]:
     alike: dict[object, list[Stack]] = defaultdict(list)
     for number, stack in enumerate(stacks):
         chunk, page = _as_chunk(stack), stack.series.keyframe
-        can_join = stack.series.kind in ("shaped", "generic") and not stack.letters.startswith("Z")
+        can_join = stack.series.kind in ("shaped", *PLAIN_KINDS) and not stack.letters.startswith(
+            "Z"
+        )
         frame = (chunk.letters[1:], chunk.shape[1:], page.shape, page.dtype, page.photometric)
         alike[frame if can_join else number].append(stack)
     joined = []
     for first, *more in alike.values():
         table = np.concatenate([_as_chunk(stack).table for stack in (first, *more)])
-        if more and first.series.kind == "generic":  # these were grouped by their compression
+        if more and first.series.kind in PLAIN_KINDS:  # these were grouped by their compression
             table = table[np.argsort([opened.series[s][n].index for s, n in table.tolist()])]
         joined.append(_as_chunk(first)._replace(table=table) if more else first)
     return joined
