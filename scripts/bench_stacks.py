@@ -4,9 +4,10 @@ Usage: python scripts/bench_stacks.py
 """
 
 import tempfile
-import time
 from collections import deque
+from functools import partial
 from pathlib import Path
+from timeit import repeat
 
 import numpy as np
 import tifffile
@@ -38,12 +39,7 @@ def main() -> None:
                 tifffile.imwrite(path, np.tile(frames, (copies, 1, 1)), **options)
             # With no axis called time, only a tracker reads a stack frame by frame.
             for work in (pass_through, track) if options else (track,):
-                times = []
-                for path in (paths[0], *paths):  # the first run warms up
-                    began = time.perf_counter()
-                    work(path)
-                    times.append(time.perf_counter() - began)
-                _, short, long = times
+                short, long = (min(repeat(partial(work, p), number=1, repeat=3)) for p in paths)
                 print(
                     f"{kind}, {work.__name__}: {short:.2f} s and {long:.2f} s: {long / short:.1f}x"
                 )

@@ -73,6 +73,9 @@ def stop_one(words: list[str], number: int, delay: float) -> tuple[str, float]:
             process.kill()
             return "FAULT: hung", PATIENCE
         took, left = time.perf_counter() - sent, list(Path(folder).rglob("*"))
+        # Python itself reports a Ctrl-C that comes before it has run the command's first line.
+        if "KeyboardInterrupt" in message and ", in start" not in message and not left:
+            return "stopped Python's own start-up", took
         if process.returncode not in (0, 128 + number, -number) or "Traceback" in message:
             return f"FAULT: status {process.returncode}: {message}", took
         for path in left:

@@ -1,11 +1,11 @@
 """Where the command starts. Ctrl-C is answered before anything slow is imported."""
 
+import _signal  # `signal` would first spend milliseconds on its enums
 import os
-import signal
 
 
 def start() -> None:
-    signal.signal(signal.SIGINT, lambda number, _: os._exit(128 + number))
+    _signal.signal(_signal.SIGINT, lambda number, _: os._exit(128 + number))
     from segtrack.cli.main import main
 
     main()

@@ -162,7 +162,8 @@ def _read_place(dataset: Any) -> Place | None:
     if (beside := Path(dataset.name).with_suffix(".prj")).is_file():  # a world file has no CRS
         from rasterio.crs import CRS
 
-        return replace(place, crs=CRS.from_wkt(read_text(beside), morph_from_esri_dialect=True))
+        with decoding(beside, "a CRS"):
+            return replace(place, crs=CRS.from_wkt(read_text(beside), morph_from_esri_dialect=True))
     return replace(place, crs=_crs_of_latitudes(dataset)) if dataset.driver == "netCDF" else place
 
 

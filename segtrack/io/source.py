@@ -98,11 +98,7 @@ class Source:
 
     def as_clip(self) -> "Source":
         """Read a stack as a clip of flat frames."""
-        source = (
-            self._squeezed()
-            if len(self.description.shape) > 3 or "X" in self.description.axes
-            else self
-        )
+        source = self._squeezed()
         named = source.description.named(is_clip=True)
         if "Z" in named.axes or UNNAMED in named.axes:
             raise DataError(
