@@ -228,3 +228,22 @@ def test_labels_that_the_first_release_wrote_open_whole():
         for frame in labels:
             file.write(frame, photometric="minisblack", metadata=None, compression="zlib")
     assert np.array_equal(next(segtrack.run(Path("clip.tif"))).image, labels)
+
+
+def test_results_keep_their_description_when_the_image_is_drawn_over():
+    source = imagej(BLOCK, "ZYX", (4, 2), spacing=2, unit="um")
+    writers = stages.WriteLabels("l.tif"), stages.WriteRender("r.tif"), stages.WriteImage("i.png")
+    list(segtrack.run(source, stages.Segment(), stages.Draw(), *writers))
+    assert np.array_equal(tifffile.imread("r.tif"), BLOCK)
+    assert (written("l.tif")[0], written("l.tif")[2]["spacing"]) == ("ZYX", 2)
+
+
+def test_a_users_own_segmentation_is_written():
+    def own(frames):
+        for frame in frames:
+            yield frame.replace(segmentation=segtrack.segment(frame.image, channel_axis=None))
+
+    np.save("v.npy", BLOCK)
+    list(segtrack.run("v.npy", own, stages.WriteLabels("l.tif"), stages.WriteRender("r.tif")))
+    assert np.array_equal(tifffile.imread("l.tif"), 1 + (BLOCK > 0))
+    assert np.array_equal(tifffile.imread("r.tif"), BLOCK)

@@ -75,6 +75,8 @@ class Frame:
         detections: From a detect stage, or your own: `Detection`s or boxes, in source coordinates.
         targets: From a track stage, in source coordinates.
         description: What the image's axes and values mean, with its units and georeference.
+        segmented: The description of the image that a segment stage saw, which later stages may
+            have drawn over.
     """
 
     index: int
@@ -85,6 +87,7 @@ class Frame:
     targets: Sequence[Target] = ()
     origin: Origin = field(default_factory=Origin, kw_only=True)
     description: Description = field(default=Description.of_array(()), kw_only=True)
+    segmented: Description | None = field(default=None, kw_only=True)
     placement: Placement | None = field(default=None, kw_only=True)  # None until cropped or resized
 
     def __post_init__(self) -> None:
@@ -99,12 +102,11 @@ class Frame:
     def geometry(self) -> Placement:
         return self.placement or Placement(self.image.shape[:2], self.description.place)
 
-    @property
-    def source_description(self) -> Description:
-        """The description as it was before any crop or resize."""
+    def in_source(self, description: Description) -> Description:
+        """A description as it was before any crop or resize."""
         if (at := self.placement) is None:
-            return self.description
-        whole = self.description.moved(at.source_shape, 0, 0, 1 / at.scale_x, 1 / at.scale_y)
+            return description
+        whole = description.moved(at.source_shape, 0, 0, 1 / at.scale_x, 1 / at.scale_y)
         return dataclasses.replace(whole, place=at.source_place)
 
     def __repr__(self) -> str:

@@ -106,7 +106,7 @@ class Segment(Declared, SegmentOptions, frozen=True, tag_field="kind", tag="segm
                 encoding = result.encoding  # a clip keeps its first frame's white level
             else:
                 result = result.persist()
-            yield frame.replace(segmentation=result, description=description)
+            yield frame.replace(segmentation=result, description=description, segmented=description)
 
 
 class Quantize(BuiltIn, frozen=True, kw_only=True):

@@ -18,17 +18,24 @@ from segtrack.io.tables import TABLE_SUFFIXES, TableWriter, open_text
 from segtrack.io.tracks import TrackWriter, track_format
 from segtrack.pipeline.frame import Frame
 from segtrack.pipeline.rulers import measuring_place, pixel_size, unit_of
-from segtrack.pipeline.writers import Sink, Writer, segmentation_of, source_labels
+from segtrack.pipeline.writers import (
+    Sink,
+    Writer,
+    segmentation_of,
+    segmented_description,
+    source_labels,
+)
 from segtrack.tracking.measurements import COLUMNS, Odometer, PixelSize, Row, rounded, smooth_rows
 
 
 def source_table(frame: Frame) -> dict[str, np.ndarray]:
     """A frame's region table, taken back through any crop and resize, with its unit named."""
-    result, place = segmentation_of(frame), measuring_place(frame.description)
+    result, description = segmentation_of(frame), segmented_description(frame)
+    place = measuring_place(description)
     table = dict(result.table())
     if (at := frame.placement) is not None:
         step_y, step_x = result.layout.spacing
-        is_calibrated = frame.description.steps is not None
+        is_calibrated = description.steps is not None
         for name, extent, start, scale, step in (
             ("x", "width", at.left, at.scale_x, step_x),
             ("y", "height", at.top, at.scale_y, step_y),
@@ -96,7 +103,11 @@ class WritePolygons(Writer, frozen=True):
             raise UsageError(f"{path}: polygons are for one image: for a clip, write labels")
         with draft_file(path) as draft:
             yield lambda frame: polygons.write_polygons(
-                draft, path, source_labels(frame), source_table(frame), frame.source_description
+                draft,
+                path,
+                source_labels(frame),
+                source_table(frame),
+                frame.in_source(segmented_description(frame)),
             )
 
 
@@ -120,7 +131,8 @@ class WriteTracks(Writer, frozen=True, kw_only=True):
 
     def _measure(self, first: Frame) -> tuple[PixelSize, str]:
         if (scale := self.scale) is None:
-            return partial(pixel_size, first.source_description), unit_of(first.source_description)
+            description = first.in_source(first.description)
+            return partial(pixel_size, description), unit_of(description)
         return lambda *_: (1 / scale, 1 / scale), units.PIXELS if scale == 1 else units.CUSTOM
 
     @property

@@ -103,6 +103,18 @@ def segmentation_of(frame: Frame) -> Any:
     return frame.segmentation
 
 
+def segmented_description(frame: Frame) -> Description:
+    """Of the image that the segmentation is of, even if a user's own stage made that."""
+    layout = segmentation_of(frame).layout
+    shape = list(layout.shape)
+    if layout.channel_axis is not None:
+        shape.insert(layout.channel_axis, layout.bands)
+    known = frame.segmented or frame.description
+    return (known if known.shape == tuple(shape) else known.reshaped(shape)).named(
+        layout.channel_axis
+    )
+
+
 def source_labels(frame: Frame) -> Any:
     labels = segmentation_of(frame).labels
     return frame.placement.labels_to_source(whole(labels)) if frame.placement else labels
@@ -121,7 +133,13 @@ class WriteLabels(Writer, frozen=True):
     def open(self, path: Path, first: Frame) -> contextlib.AbstractContextManager[Sink]:
         def write(draft: Path, frame: Frame) -> None:
             count = segmentation_of(frame).count
-            formats.write_labels(draft, path, source_labels(frame), count, frame.source_description)
+            formats.write_labels(
+                draft,
+                path,
+                source_labels(frame),
+                count,
+                frame.in_source(segmented_description(frame)),
+            )
 
         if first.origin.is_still or self.suffix not in formats.STACK_SUFFIXES:
             return self.per_frame(path, first.origin, write)
@@ -130,7 +148,10 @@ class WriteLabels(Writer, frozen=True):
 
 @contextlib.contextmanager
 def _label_stack(path: Path, first: Frame) -> Iterator[Sink]:
-    origin, description = first.origin, formats.describe_labels(first.source_description)
+    origin, description = (
+        first.origin,
+        formats.describe_labels(first.in_source(segmented_description(first))),
+    )
 
     def add(frame: Frame) -> None:
         labels = whole(source_labels(frame))
@@ -258,8 +279,4 @@ class WriteRender(_PictureWriter, frozen=True):
         return ("segmentation",)
 
     def picture(self, frame: Frame, painter: Painter) -> tuple[Any, Description]:
-        result = segmentation_of(frame)
-        image, description = result.render(), frame.description
-        if image.shape != description.shape:  # a later stage has drawn over the image
-            description = description.reshaped(image.shape).named(result.layout.channel_axis)
-        return image, description
+        return segmentation_of(frame).render(), segmented_description(frame)
