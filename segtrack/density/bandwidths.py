@@ -47,7 +47,7 @@ def choose_widths(
     points, dimensions = points - points[0], points.shape[1]
     scales = spreads(points)
     if not np.ptp(points, axis=0).any():
-        return scales
+        return scales * radius_per_sigma(kernel, dimensions)
     if dimensions > (_FEW_DIMENSIONS if kernel == GAUSSIAN else _FEW_DIMENSIONS // 2):
         return scales * _match_projection(points / scales, weights, kernel, threads)
     sigmas = scales * _choose_sigmas(points / scales, weights, threads)

@@ -98,8 +98,8 @@ def _largest_spreads(samples: Samples, points: np.ndarray) -> tuple[np.ndarray, 
         return spreads, directions
     for index, point in enumerate(points):
         offsets = samples.points - point
-        squares = np.einsum("ij,ij->i", offsets, offsets).tolist()
-        shares = samples.weights * [curvature(samples.kernel, square) for square in squares]
+        squares = np.einsum("ij,ij->i", offsets, offsets)
+        shares = samples.weights * curvature(samples.kernel, squares)
         roots = offsets[shares > 0] * np.sqrt(shares[shares > 0])[:, None]
         if np.abs(roots).max(initial=0) > _EDGE:
             roots = np.vstack([roots, np.zeros_like(point)])  # svds needs two rows

@@ -139,8 +139,9 @@ class Description:
 
     def drawn(self, shape: Sequence[int]) -> "Description":
         """For an RGB picture of the image, which may show only every few pixels."""
-        flat = replace(self, axes="YXC", shape=tuple(shape), bands=RGB_BANDS)
-        flat = replace(flat, has_channel_pages=False)
+        flat = replace(
+            self, axes="YXC", shape=tuple(shape), bands=RGB_BANDS, has_channel_pages=False
+        )
         longest = max(self.sizes.get(axis, 0) for axis in "YX")
         stride = max(1, round(longest / max(shape[:2])))
         return flat if stride == 1 else flat.moved(shape[:2], 0, 0, 1 / stride, 1 / stride)

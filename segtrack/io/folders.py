@@ -63,15 +63,17 @@ class Folder(Source):
         return replace(self, description=description, members=members, is_tracked=True)
 
     def frames(self, bands: Sequence[int] | None = None, lazy: bool = False) -> Stream:
-        first: list[tuple[Path, str]] = []
+        first: tuple[str, str] | None = None  # the name and kind of the first frame that is read
 
         def load(paths: Sequence[Path]) -> Picture:
+            nonlocal first
             picture = self._load(paths, bands)
-            first[:] = first or [(paths[0], _kind(picture))]
-            if self.is_tracked and _kind(picture) != first[0][1]:
+            kind = _kind(picture)
+            first = first or (paths[0].name, kind)
+            if self.is_tracked and kind != first[1]:
                 raise DataError(
-                    f"{paths[0]}: this frame is {_kind(picture)}, but {first[0][0].name} is "
-                    f"{first[0][1]}: convert it, or move it out of the folder"
+                    f"{paths[0]}: this frame is {kind}, but {first[0]} is {first[1]}: "
+                    "convert it, or move it out of the folder"
                 )
             return picture
 

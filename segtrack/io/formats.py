@@ -50,15 +50,15 @@ def open_file(path: Path) -> list[Source]:
 def _open_tiff(path: Path) -> list[Source]:
     from segtrack.io.tiff import open_tiff
 
-    sources, has_gdal_tags, has_many_places = open_tiff(path)
+    sources, has_gdal_parts, has_many_places = open_tiff(path)
     if has_many_places:
         return rasters.open_raster(path, "GTiff", by_page=True)
     first = sources[0].description
     # GDAL's own files use its own codecs and sparse tiles; but it reads only their first page.
     is_one_page = len(sources) == 1 and first.axes in ("YX", "YXC") and not first.has_channel_pages
-    if has_gdal_tags and is_one_page and not (first.colours or first.spacing):
+    if has_gdal_parts and is_one_page and not (first.colours or first.spacing):
         return rasters.open_raster(path, "GTiff")
-    if has_gdal_tags or _has_side_file(path):
+    if has_gdal_parts or _has_side_file(path):
         return rasters.add_georeference(sources, "GTiff")
     return sources
 

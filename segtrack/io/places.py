@@ -91,13 +91,10 @@ class Place:
         """Control points on both sides of the antimeridian are near each other, not 359° apart."""
         from rasterio.control import GroundControlPoint
 
-        if self.is_in_degrees and 0 < np.ptp([point.x % 360 for point in self.gcps]) < 90:
-            is_across = np.ptp([point.x for point in self.gcps]) > 180
-            return [
-                GroundControlPoint(p.row, p.col, p.x % 360 if is_across else p.x, p.y, p.z)
-                for p in self.gcps
-            ]
-        return self.gcps
+        x = np.array([point.x for point in self.gcps])
+        if not (self.is_in_degrees and np.ptp(x) > 180 and 0 < np.ptp(x % 360) < 90):
+            return self.gcps
+        return [GroundControlPoint(p.row, p.col, p.x % 360, p.y, p.z) for p in self.gcps]
 
     def pixel_sides(self, columns: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """A pixel's sides along the rows and down the columns, as (count, 3) vectors in `unit`."""

@@ -63,7 +63,7 @@ class Encoding:
 
 def count_past_whites(data: np.ndarray) -> np.ndarray:
     """How many samples there are, and then how many of them exceed each white level."""
-    high = data.max() if data.size and data.dtype.kind in "iu" and data.itemsize > 1 else 0
+    high = data.max(initial=0)
     past = [np.count_nonzero(data > level) if high > level else 0 for level in _WHITE_LEVELS[1:]]
     return np.array([data.size, *past])
 

@@ -54,16 +54,22 @@ def take_sample(pixels: Pixels, layout: Layout, origin: tuple[int, ...] = (0, 0,
     beside = np.minimum(here + 1, columns[-1])
     rows = pixels.data[z, y]
     pairs = np.stack([rows[:, :, here], rows[:, :, beside]])
-    # The last column is the next tile's. Only deep colour has a white level to choose.
-    own = np.s_[:, :, : -1 if layout.color != "bands" and pixels.data.itemsize > 1 else 0]
-    counted = pixels.data[own] if pixels.valid is None else pixels.data[own][pixels.valid[own]]
-    counts = count_past_whites(counted)
+    counts = count_past_whites(_deep_colour(pixels, layout))
     if pixels.valid is None:
         return Sample(pairs.reshape(2, -1, layout.bands), _extremes(pixels.data), counts)
     valid = pixels.valid[z, y]
     shown = pixels.data[pixels.valid]
     extremes = _extremes(shown[None, None]) if len(shown) else shown
     return Sample(pairs[:, valid[:, :, here] & valid[:, :, beside]], extremes, counts)
+
+
+def _deep_colour(pixels: Pixels, layout: Layout) -> np.ndarray:
+    """The samples that a white level must hold: none, unless they are integers past 8 bits."""
+    data = pixels.data
+    if layout.color == "bands" or data.dtype.kind == "f" or data.itemsize == 1:
+        return np.zeros(0)
+    own = np.s_[:, :, :-1]  # the last column is the next tile's
+    return data[own] if pixels.valid is None else data[own][pixels.valid[own]]
 
 
 def _extremes(data: np.ndarray) -> np.ndarray:
