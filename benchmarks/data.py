@@ -8,6 +8,7 @@ import av
 import cv2
 import numpy as np
 import tifffile
+from skimage.measure import label
 
 import segtrack
 from benchmarks.errors import CannotMeasure
@@ -122,3 +123,10 @@ def _clips_with_boxes(folder: Path) -> list[Clip]:
 
 def _read_masks(video: Path) -> list[np.ndarray]:
     return [read_mask(path) for path in find(video.with_suffix(""), "*.png")]
+
+
+def widened(image: np.ndarray, truth: np.ndarray, side: int) -> tuple[np.ndarray, np.ndarray]:
+    """A larger field of view, by mirroring. What touches its own mirror image is one thing."""
+    gaps = [(0, max(side - size, 0)) for size in truth.shape]
+    image = np.pad(image, gaps + [(0, 0)] * (image.ndim - 2), "symmetric")
+    return image, label(np.pad(truth, gaps, "symmetric"), connectivity=1)

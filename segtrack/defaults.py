@@ -4,6 +4,7 @@ It imports nothing, so `--help` can show them at once.
 """
 
 KERNELS = ("epanechnikov", "biweight", "gaussian")
+SPATIAL_BANDWIDTH = 5.0
 MIN_SIZE = 20
 MERGE = 0.5
 PREVIEW_SIDE = 4096

@@ -89,7 +89,7 @@ def merge_inputs(labels, planes, bins, small, large, scale):
         "straightness": abs(normals.mean(0)).sum() + 0.05,
         "levelness": abs(normals.mean(0)[0]) + 0.2,
         "bulk": groups["small"]["area"] + 2000,
-        "scale": scale,
+        "scale": min(scale, 5),
         "axes": 2,
     }
     p, q = (planes[BLURS["fine"]][:, labels == label].astype(float) for label in (small, large))

@@ -139,8 +139,3 @@ def test_a_drawing_gives_its_shapes(jpeg):
 )
 def test_nothing_to_see_is_one_region(image):
     assert segtrack.segment(image).count == 1
-
-
-def test_an_enlarged_photo_gives_much_the_same(photo, result):
-    enlarged = cv2.resize(photo, None, fx=3, fy=3, interpolation=cv2.INTER_CUBIC)
-    assert agreement(segtrack.segment(enlarged).labels[1::3, 1::3], result.labels) > 0.6

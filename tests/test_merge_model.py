@@ -1,7 +1,9 @@
 """The region adjacency graph, the merge model and its file, against slow, obvious versions."""
 
+import collections
 from pathlib import Path
 
+import cv2
 import naive
 import numpy as np
 import pytest
@@ -23,23 +25,41 @@ def result(photo):
     return segtrack.segment(photo)
 
 
-def test_the_graph_matches_plain_sums(result):
-    plain = result._plain
-    regions, labels = plain.graph(), plain.labels
+@pytest.mark.parametrize("zoom", [1, 4])
+def test_the_graph_matches_plain_sums(photo, zoom):
+    plain = segtrack.segment(cv2.resize(photo, (300 * zoom + 1, 200 * zoom + 1)))._plain
+    regions, labels, maps = plain.graph(), plain.labels, plain.maps
     lengths = dict(
         zip(map(tuple, regions.pairs.tolist()), regions.edges[:, graph.LENGTH], strict=True)
     )
     assert lengths == naive.border_lengths(labels)
-    band = plain.image.features.values[1] * plain.maps.gain[1] - plain.maps.shift[1]
+    band = plain.image.features.values[1] * maps.gain[1] - maps.shift[1]
     sums, squares = graph.band_columns(1)
+    cell, (_, y, x) = maps.cell, np.indices(labels.shape)
+    assert (cell > 1) == (zoom > 1)
+    fine, bins = (part[0, y // cell, x // cell] for part in (maps.planes[FINE], maps.bins[0]))
+    assert np.array_equal(regions.histograms[:, 7], np.bincount(labels.flat, bins.ravel() == 7))
     for column, values in (
         (sums, band),
         (squares, band**2),
-        (graph.CHANNEL_SUMS, plain.maps.planes[FINE]),
+        (graph.POSITIONS + 2, x),
+        (graph.CHANNEL_SUMS, fine),
+        (graph.MARK_SUMS, maps.marks[0, 0, y // cell, x // cell]),
     ):
         expected = np.bincount(labels.ravel(), values.ravel())
         assert np.allclose(regions.moments[:, column], expected, rtol=1e-4, atol=1e-2)
     assert np.array_equal(regions.histograms.sum(1), HISTOGRAMS * np.bincount(labels.ravel()))
+
+    # A face between two pixels takes the gradient across the nearest face between two cells.
+    steps = collections.Counter()
+    for own, plane in ((labels[0], maps.planes[FINE, 0]), (labels[0].T, maps.planes[FINE, 0].T)):
+        for row, column in np.argwhere(own[:, 1:] != own[:, :-1]):
+            after = np.clip((column + 1 + cell // 2) // cell, 1, plane.shape[1] - 1)
+            step = (plane[row // cell, after] - plane[row // cell, after - 1]) / maps.steps[2]
+            first, second = own[row, column : column + 2]
+            steps[min(first, second), max(first, second)] += step if first < second else -step
+    expected = [steps[first, second] for first, second in regions.pairs]
+    assert np.allclose(regions.edges[:, graph.SIGNED_GRADIENTS], expected, rtol=1e-3, atol=1e-2)
 
 
 def test_statistics_add_up_under_a_merge(result):
@@ -62,7 +82,7 @@ def test_every_input_matches_the_oracle(photo):
     maps = plain.image.feature_maps(plain.options)
     # Any weights will do, so a new input can be checked before the model is fitted to it.
     blank = MergeModel(*(np.zeros(shape, np.float32) for shape in SHAPES.values()))
-    criterion = make_criterion(plain.image.layout, blank)
+    criterion = make_criterion(plain.image.layout, plain.image.statistics.scale, blank)
     logarithms, _ = edge_costs(regions, criterion)
     assert len(logarithms) > 15
     bands = plain.image.features.values * maps.gain[:, None, None, None]
@@ -79,7 +99,7 @@ def test_every_input_matches_the_oracle(photo):
 def test_merging_matches_the_costs_of_a_fresh_graph_at_every_step(photo, growth):
     plain = segtrack.segment(photo[30:120, 80:210])._plain
     regions, model = plain.graph(), load_model()
-    criterion = make_criterion(plain.image.layout, model)
+    criterion = make_criterion(plain.image.layout, plain.image.statistics.scale, model)
     merges, costs = merging.merge_regions(regions.copy(), criterion, growth)
     assert len(merges) == plain.count - 1 > 50
     for step, pair in enumerate(merges):

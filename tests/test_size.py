@@ -76,7 +76,7 @@ def test_the_cost_matches_its_formula():
     image = cv2.blur(RNG.random((40, 50, 2)), (7, 7))
     plain = segtrack.segment(image, size=100)._plain
     regions, labels = plain.graph(), plain.labels[0]
-    _, costs = edge_costs(regions, make_criterion(plain.image.layout, load_model(), 100))
+    _, costs = edge_costs(regions, make_criterion(plain.image.layout, 1.0, load_model(), 100))
     values = image / plain.image.statistics.units
     for (a, b), cost in zip(regions.pairs, costs, strict=True):
         first, second = labels == a, labels == b

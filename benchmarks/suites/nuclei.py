@@ -12,7 +12,7 @@ from skimage.segmentation import watershed
 
 import segtrack
 from benchmarks.bench import Bench, Method
-from benchmarks.data import Sample, find, read_image, samples
+from benchmarks.data import Sample, find, read_image, samples, widened
 from benchmarks.figures import Measure, Table, whole
 from benchmarks.scoring.objects import count_matches, f1, without_largest
 
@@ -21,6 +21,7 @@ F1_FLUORESCENCE = Measure("Fluorescence", better="higher", tolerance=0.005)
 F1_REST = Measure("Brightfield and H&E", better="higher", tolerance=0.01)
 F1_FEW = Measure("F1", better="higher", tolerance=0.02)  # where one nucleus counts for much
 COUNTS = (Measure("Matched", whole), Measure("True", whole), Measure("Found", whole))
+WIDE_SIDE = 2048  # that of a common microscope camera
 
 
 class Result(NamedTuple):
@@ -86,6 +87,11 @@ def score(method: Callable[[np.ndarray], np.ndarray], sample: Sample) -> Result:
     return Result(f1(labels, truth), count_matches(labels, truth), has_dark_background(image))
 
 
+def score_widened(method: Callable[[np.ndarray], np.ndarray], sample: Sample) -> float:
+    image, truth = widened(read_image(sample.image), read_image(sample.truth), WIDE_SIDE)
+    return f1(method(image), truth)
+
+
 def small_sets(cells: Path) -> dict[str, list[Sample]]:
     def stardist(kind: str) -> list[Sample]:
         (image,), (truth,) = (find(cells, f"nuclei/{name}{kind}.tif") for name in ("img", "mask"))
@@ -108,6 +114,12 @@ def run(bench: Bench) -> Iterator[Table]:
         }
         table.add(method.name, values, gated=method.gated)
     yield table
+
+    if bench.is_full:
+        table, some = Table("A wide field of view"), samples(bench.data / "cells/dsb/val")[::6]
+        for method, scores in bench.compare(METHODS[:2], score_widened, some):
+            table.add(method.name, {F1_FEW: np.mean(scores)})
+        yield table
 
     table = Table("Other nuclei")
     for name, images in small_sets(bench.data / "cells").items():

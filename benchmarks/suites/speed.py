@@ -19,7 +19,11 @@ from benchmarks.suites.photos import PLAIN, RADII, edison, felzenszwalb, opencv_
 from benchmarks.timing import limited_threads, timed
 
 THREADS = 2
-AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": ""}
+AVX2 = {
+    "NUMBA_CPU_NAME": "haswell",
+    "NUMBA_CPU_FEATURES": "",
+    "OPENCV_CPU_DISABLE": "AVX512F,AVX512-SKX,AVX512-CLX",
+}
 PEER_TIME = Measure("Peer's time", duration)
 RATIO, AVX2_RATIO = Measure("Ratio", ratio), Measure("With AVX2", ratio)
 
@@ -82,7 +86,7 @@ def our_times(bench: Bench) -> list[float | None]:
 def our_times_with_avx2(bench: Bench) -> list[float | None]:
     if platform.machine() not in ("x86_64", "AMD64"):
         return [None] * len(PAIRS)
-    # Numba chooses its instructions as it is imported, so this takes a new process.
+    # Numba and OpenCV choose their instructions as they are imported, so this takes a new process.
     with mock.patch.dict(os.environ, AVX2), worker_pool(1) as pool:
         return pool.submit(our_times, bench).result()
 

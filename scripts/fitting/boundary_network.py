@@ -15,7 +15,8 @@ from fitting.example import Example
 from fitting.mixture import KINDS, prepare_all
 from segtrack.core.feature_maps import BOUNDARY, CHANNELS, MARKS
 from segtrack.segmentation import network
-from segtrack.segmentation.feature_maps import bin_picture, cell_size
+from segtrack.segmentation.feature_maps import bin_picture
+from segtrack.segmentation.scale import cell_size
 
 WIDTHS = (8, 16, 32, 48)  # channels at 1/2, 1/4, 1/8 and 1/16 of the size
 STEPS, BATCH, CROP, LEARNING_RATE, WEIGHT_DECAY = 16_000, 16, 128, 0.008, 0.1
@@ -71,7 +72,7 @@ def true_marks(example: Example) -> Crop:
     channels = bin_picture(image.features, None, image.statistics, image.layout)
     middle = channels.shape[1] // 2
     truths = [truth.reshape(image.layout.volume_shape)[middle] for truth in example.truths]
-    block, is_zero = network.SHRINK * cell_size(image.layout), truths[0] == 0
+    block, is_zero = network.SHRINK * cell_size(image.statistics.scale), truths[0] == 0
     boundary = np.mean([block_reduce(find_boundaries(truth), block, np.max) for truth in truths], 0)
     zero = block_reduce(is_zero, block, np.mean)
     on_ground = example.zero_is == "ground"

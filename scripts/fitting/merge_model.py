@@ -42,6 +42,7 @@ class Votes(NamedTuple):
 class Picture(NamedTuple):
     regions: graph.RegionGraph
     layout: Layout
+    scale: float
     votes: list[Votes]
     zero_is: str
 
@@ -60,7 +61,8 @@ def describe(example: Example) -> Picture:
         counts = np.bincount(plain.labels.ravel().astype(int) * segments + truth.ravel())
         places = np.flatnonzero(counts)
         votes.append(Votes(*np.divmod(places, segments), counts[places]))
-    return Picture(plain.graph(), plain.image.layout, votes, example.zero_is)
+    layout, scale = plain.image.layout, plain.image.statistics.scale
+    return Picture(plain.graph(), layout, scale, votes, example.zero_is)
 
 
 def first_model() -> MergeModel:
@@ -80,7 +82,7 @@ def first_model() -> MergeModel:
 
 def meet_pairs(picture: Picture, kind: Kind, model: MergeModel, rng: np.random.Generator) -> Pairs:
     """Draw from the edges at several cuts of the model's merging. The weights add up to 1."""
-    criterion = hierarchy.make_criterion(picture.layout, model)
+    criterion = hierarchy.make_criterion(picture.layout, picture.scale, model)
     tree = hierarchy.build_hierarchy(picture.regions.copy(), criterion)
     regions, cuts, count = picture.regions, [], tree.count
     last = np.arange(count + 1, dtype=np.int32)

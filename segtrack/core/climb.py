@@ -56,6 +56,13 @@ class Features(NamedTuple):
         depth, height, width = np.diff(box)[:, 0].tolist()
         return Features(self.padded, (front, top, left), (depth, height, width))
 
+    def thinned(self, steps: tuple[int, int, int], window: Window) -> "Features":
+        """A copy of every so many pixels along z, y and x, from the first on."""
+        values = self.values[:, :: steps[0], :: steps[1], :: steps[2]]
+        copy = allocate_features(len(values), values.shape[1:], window)
+        copy.values[:] = values
+        return copy
+
 
 class Climbs(NamedTuple):
     """Where each path ended."""

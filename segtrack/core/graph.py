@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from segtrack.core import lanes
 from segtrack.core.columns import Columns
 from segtrack.core.feature_maps import BINS, CHANNELS, HISTOGRAMS, MARKS, PLANES
 from segtrack.core.jit import compiled, inlined
@@ -15,9 +16,10 @@ from segtrack.core.jit import compiled, inlined
 _moments = Columns()
 AREA = _moments.add()  # of 1
 POSITIONS = _moments.add(3)  # of z, y and x in the scene, in pixels of the finest axis
+NOISE = _moments.add()  # of the squared step from the pixel on the left, if that is in the region
+FIRST_OF_MAPS = _moments.count  # from here to BANDS, they are sums of the feature maps
 TEXTURE = _moments.add()  # of the two texture planes
 SHADING = _moments.add()  # of the root of the gradient of lightness, at the middle blur
-NOISE = _moments.add()  # of the squared step from the pixel on the left, if that is in the region
 MARK_SUMS = _moments.add(MARKS)  # of each of the boundary network's marks
 CHANNEL_SUMS = _moments.add(CHANNELS)  # of each channel at the fine blur
 CHANNEL_SQUARES = _moments.add(CHANNELS)
@@ -43,7 +45,7 @@ EDGE_LIGHTNESS = _edges.add()  # of the lightness on both sides
 EDGE_BOUNDARY = _edges.add()  # of the boundary mark
 EDGE_BOUNDARY_ROOT = _edges.add()  # of its root, which says more of the edge's weak parts
 EDGE_OBJECT = _edges.add()  # of the object mark
-EDGE_COLUMNS = _edges.count
+EDGE_COLUMNS = -(-_edges.count // lanes.WIDTH) * lanes.WIDTH  # rows are added as whole vectors
 
 
 class RegionGraph(NamedTuple):
@@ -70,11 +72,16 @@ def band_columns(band: int) -> tuple[int, int]:
 
 
 @inlined
+def is_signed(column: int) -> bool:
+    return _FIRST_SIGNED <= column < _FIRST_UNSIGNED
+
+
+@inlined
 def add_edge(edges: np.ndarray, total: int, part: int, is_reversed: bool) -> None:
     """Add one row of `edges` to another, whose two regions may be the other way round."""
     sign = np.float32(-1 if is_reversed else 1)
     for column in range(EDGE_COLUMNS):
-        factor = sign if _FIRST_SIGNED <= column < _FIRST_UNSIGNED else np.float32(1)
+        factor = sign if is_signed(column) else np.float32(1)
         edges[total, column] += factor * edges[part, column]
 
 

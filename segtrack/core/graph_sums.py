@@ -8,15 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from segtrack.core import graph
+from segtrack.core import graph, lanes
 from segtrack.core.climb import Features
 from segtrack.core.feature_maps import (
-    BINS,
     BOUNDARY,
     CHANNELS,
     FINE,
-    HISTOGRAMS,
-    MARKS,
     MIDDLE,
     OBJECT,
     PLANES,
@@ -25,11 +22,13 @@ from segtrack.core.feature_maps import (
     FeatureMaps,
 )
 from segtrack.core.graph import RegionGraph
-from segtrack.core.jit import compiled, compiled_sums, inlined
+from segtrack.core.jit import compiled, inlined
+from segtrack.core.region_sums import sum_regions
 from segtrack.core.threads import map_threads
 
 _Z, _Y, _X = range(3)
 _NONE = -1
+_WHOLE_ROW = tuple(range(0, graph.EDGE_COLUMNS, lanes.WIDTH))
 
 
 def build_graph(
@@ -50,69 +49,12 @@ def build_graph(
             capacity *= 3
         return found
 
-    halves = (lambda: _sum_regions(labels, count, features, maps, box), all_edges)
+    halves = (lambda: sum_regions(labels, count, features, maps, box), all_edges)
     nodes, edges = map_threads(lambda half: half(), halves, threads)
     regions = RegionGraph(*nodes, *edges)
     positions = regions.moments[:, graph.POSITIONS : graph.POSITIONS + 3]
     positions[:] = (positions + regions.moments[:, [graph.AREA]] * corner) * maps.stretch
     return regions
-
-
-@compiled_sums
-def _sum_regions(
-    labels: np.ndarray, count: int, features: Features, maps: FeatureMaps, box: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the `moments` and `histograms` of a `RegionGraph` of `count` regions."""
-    padded, (front, top, left), _ = features
-    planes, bins, cell = maps.planes, maps.bins, maps.cell
-    moments = np.zeros((count + 1, graph.BANDS + 2 * len(padded)))
-    histograms = np.zeros((count + 1, HISTOGRAMS * BINS), np.float32)
-    cell_columns = np.empty(labels.shape[2], np.uint32)
-    for x in range(len(cell_columns)):
-        cell_columns[x] = x // cell
-    for z in range(box[_Z, 0], box[_Z, 1]):
-        for y in range(box[_Y, 0], box[_Y, 1]):
-            row, line = y // cell, labels[z, y]
-            for x in range(np.uint64(box[_X, 0]), np.uint64(box[_X, 1])):
-                label, column = line[x], cell_columns[x]
-                moments[label, graph.AREA] += 1
-                moments[label, graph.POSITIONS + _Z] += z
-                moments[label, graph.POSITIONS + _Y] += y
-                moments[label, graph.POSITIONS + _X] += x
-                has_left = x > 0 and line[x - np.uint64(1)] == label
-                for band in range(len(padded)):
-                    gain = maps.gain[band]
-                    value = padded[band, front + z, top + y, np.uint64(left) + x] * gain
-                    step = value - padded[band, front + z, top + y, np.uint64(left - 1) + x] * gain
-                    moments[label, graph.NOISE] += step * step if has_left else 0
-                    value -= maps.shift[band]
-                    sums, squares = graph.band_columns(band)
-                    moments[label, sums] += value
-                    moments[label, squares] += value * value
-                _add_cell(planes, maps.steps[_X], z, row, column, moments, label)
-                for mark in range(MARKS):
-                    moments[label, graph.MARK_SUMS + mark] += maps.marks[mark, z, row, column]
-                for histogram in range(HISTOGRAMS):
-                    place = np.uint64(histogram * BINS) + bins[histogram, z, row, column]
-                    histograms[label, place] += 1
-    return moments, histograms
-
-
-@inlined
-def _add_cell(
-    planes: np.ndarray, step: float, z: int, row: int, column: int, moments: np.ndarray, label: int
-) -> None:
-    """Add the planes' values at one cell to a region's moments. `step` is from cell to cell."""
-    for channel in range(CHANNELS):
-        value = planes[FINE + channel, z, row, column]
-        moments[label, graph.CHANNEL_SUMS + channel] += value
-        moments[label, graph.CHANNEL_SQUARES + channel] += value * value
-    texture = planes[TEXTURE_X, z, row, column] + planes[TEXTURE_Y, z, row, column]
-    moments[label, graph.TEXTURE] += texture
-    here = planes[MIDDLE, z, row, column]
-    dx = planes[MIDDLE, z, row, min(column + 1, planes.shape[3] - 1)] - here
-    dy = planes[MIDDLE, z, min(row + 1, planes.shape[2] - 1), column] - here
-    moments[label, graph.SHADING] += np.sqrt(np.sqrt(dx * dx + dy * dy) / step)
 
 
 class _EdgeIndex(NamedTuple):
@@ -139,6 +81,19 @@ def _list_edge(index: _EdgeIndex, edge: int, low: int, high: int) -> None:
     index.older[edge], index.newest[high] = index.newest[high], edge
 
 
+class _Faces(NamedTuple):
+    """What the faces of cells add to an edge, for one line of cells on each axis.
+
+    Several faces of pixels share one of cells, so it is measured when the first of them needs it.
+    """
+
+    rows: np.ndarray  # (3, columns, EDGE_COLUMNS) float32: for a unit length, facing onward
+    lines: np.ndarray  # (3, columns) int64: where the line starts that each was measured in
+    columns: np.ndarray  # (3, width) uint32: the column that each x takes
+    wanted: np.ndarray  # (width + 1,) uint32: scratch space
+    gradients: np.ndarray  # (PLANES,) float32: scratch space
+
+
 @compiled
 def _sum_edges(
     labels: np.ndarray, count: int, maps: FeatureMaps, box: np.ndarray, capacity: int
@@ -150,10 +105,17 @@ def _sum_edges(
     pairs = np.empty((capacity, 2), np.int32)
     index = _EdgeIndex(pairs, np.full(count + 1, _NONE, np.int32), np.empty(capacity, np.int32))
     edges, found = np.zeros((capacity, graph.EDGE_COLUMNS), np.float32), 0
-    planes, stretch = maps.planes.reshape(PLANES, -1), maps.stretch
-    marks = maps.marks.reshape(MARKS, -1)
-    crossings = np.empty(labels.shape[2] + 1, np.uint32)
-    gradients = np.empty(PLANES, np.float32)
+    width, columns = labels.shape[2], maps.planes.shape[3]
+    faces = _Faces(
+        np.zeros((3, columns, graph.EDGE_COLUMNS), np.float32),
+        np.full((3, columns), _NONE, np.int64),
+        np.empty((3, width), np.uint32),
+        np.empty(width + 1, np.uint32),
+        np.empty(PLANES, np.float32),
+    )
+    factors = np.empty((3, 2, graph.EDGE_COLUMNS), np.float32)
+    _prepare_axes(maps, faces.columns, factors)
+    crossings = np.empty(width + 1, np.uint32)
     for z in range(box[_Z, 0], box[_Z, 1]):
         for y in range(box[_Y, 0], box[_Y, 1]):
             for axis in range(3):
@@ -162,9 +124,7 @@ def _sum_edges(
                 line, before = labels[z, y], labels[z - (axis == _Z), y - (axis == _Y)]
                 back = np.uint64(axis == _X)
                 crossed = _find_crossings(line, before, back, box[_X, 0], box[_X, 1], crossings)
-                length = stretch[_Z] * stretch[_Y] * stretch[_X] / stretch[axis]
-                per_step = np.float32(1) / maps.steps[axis]
-                line_start, stride = _cells_of_line(maps, axis, z, y)
+                _measure_faces(maps, axis, z, y, crossings[:crossed], faces)
                 for x in crossings[:crossed]:
                     a, b = np.int32(before[x - back]), np.int32(line[x])
                     edge = _find_edge(index, min(a, b), max(a, b))
@@ -173,17 +133,31 @@ def _sum_edges(
                             return pairs, edges
                         edge, found = found, found + 1
                         _list_edge(index, edge, min(a, b), max(a, b))
-                    here = np.uint64(line_start + _cell_column(maps, axis, x))
-                    behind, signed = here - np.uint64(stride), length if a < b else -length
-                    for plane in range(PLANES):
-                        gradients[plane] = (planes[plane, here] - planes[plane, behind]) * per_step
-                    texture = planes[TEXTURE_X, here] + planes[TEXTURE_Y, here]
-                    lightness = planes[FINE, here] + planes[FINE, behind]
-                    sums = edges[np.uint64(edge)]
-                    sums[graph.NORMAL + axis] += signed
-                    _add_face(sums, length, signed, gradients, texture, lightness)
-                    _add_marks(sums, length, marks, here, behind)
+                    face = _load_row(faces.rows, axis * columns + faces.columns[axis, x])
+                    sums = _load_row(edges, edge) + face * _load_row(factors, 2 * axis + (a > b))
+                    lanes.store(edges, edge * graph.EDGE_COLUMNS, sums)
     return pairs[:found], edges[:found]
+
+
+@inlined
+def _load_row(table: np.ndarray, row: int) -> Any:
+    return lanes.load(table, row * graph.EDGE_COLUMNS, _WHOLE_ROW)
+
+
+@inlined
+def _prepare_axes(maps: FeatureMaps, columns: np.ndarray, factors: np.ndarray) -> None:
+    """Fill `_Faces.columns`, and `factors`: by axis, what turns a row of `_Faces.rows` into that
+    of a pixel's face, from the lower label into the higher and then the other way.
+    """
+    stretch, last = maps.stretch, maps.planes.shape[3] - 1
+    for x in range(columns.shape[1]):
+        columns[_Z, x] = columns[_Y, x] = x // maps.cell
+        columns[_X, x] = min(max((x + maps.cell // 2) // maps.cell, 1), last)
+    for axis in range(3):
+        length = stretch[_Z] * stretch[_Y] * stretch[_X] / stretch[axis]
+        for column in range(graph.EDGE_COLUMNS):
+            factors[axis, 0, column] = length
+            factors[axis, 1, column] = -length if graph.is_signed(column) else length
 
 
 @inlined
@@ -215,49 +189,54 @@ def _cells_of_line(maps: FeatureMaps, axis: int, z: int, y: int) -> tuple[int, i
 
 
 @inlined
-def _cell_column(maps: FeatureMaps, axis: int, x: int) -> int:
-    if axis != _X:
-        return np.int64(x // np.uint32(maps.cell))
-    nearest = np.int64((x + np.uint32(maps.cell // 2)) // np.uint32(maps.cell))
-    return min(max(nearest, 1), maps.planes.shape[3] - 1)
+def _measure_faces(
+    maps: FeatureMaps, axis: int, z: int, y: int, crossings: np.ndarray, faces: _Faces
+) -> None:
+    """Bring the rows of `faces` up to date for the pixels of a line that are at `crossings`."""
+    line_start, stride = _cells_of_line(maps, axis, z, y)
+    lines, count = faces.lines[axis], 0
+    for x in crossings:
+        column = faces.wanted[np.uint64(count)] = faces.columns[axis, x]
+        count += lines[column] != line_start
+        lines[column] = line_start
+    cells = maps.planes.shape[1] * maps.planes.shape[2] * maps.planes.shape[3]
+    planes, marks, gradients = maps.planes.flat, maps.marks.flat, faces.gradients
+    per_step = np.float32(1) / maps.steps[axis]
+    for column in faces.wanted[:count]:
+        here = line_start + column
+        behind, row = here - stride, faces.rows[axis, column]
+        for plane in range(PLANES):
+            step = planes[plane * cells + here] - planes[plane * cells + behind]
+            gradients[plane] = step * per_step
+        texture = planes[TEXTURE_X * cells + here] + planes[TEXTURE_Y * cells + here]
+        _describe_face(gradients, texture, axis, row)
+        row[graph.EDGE_LIGHTNESS] = planes[FINE * cells + here] + planes[FINE * cells + behind]
+        half = np.float32(0.5)
+        boundary = half * (marks[BOUNDARY * cells + here] + marks[BOUNDARY * cells + behind])
+        row[graph.EDGE_BOUNDARY], row[graph.EDGE_BOUNDARY_ROOT] = boundary, np.sqrt(boundary)
+        row[graph.EDGE_OBJECT] = half * (
+            marks[OBJECT * cells + here] + marks[OBJECT * cells + behind]
+        )
 
 
 @inlined
-def _add_face(
-    sums: np.ndarray,
-    length: float,
-    signed: float,
-    gradients: np.ndarray,
-    texture: float,
-    lightness: float,
-) -> None:
-    """Add one pixel face to `sums`, a row of the edges. `gradients` has one for each plane."""
-    sums[graph.LENGTH] += length
+def _describe_face(gradients: np.ndarray, texture: float, axis: int, row: np.ndarray) -> None:
+    """Fill a row of `_Faces.rows` with what follows from `gradients`, one for each plane."""
+    row[graph.LENGTH] = 1
+    for other in range(3):
+        row[graph.NORMAL + other] = other == axis
     for plane in range(PLANES):
-        sums[graph.SIGNED_GRADIENTS + plane] += signed * gradients[plane]
+        row[graph.SIGNED_GRADIENTS + plane] = gradients[plane]
     for blur in range(3):
         light, chroma_squared = _colour_gradient(gradients, FINE + CHANNELS * blur)
-        sums[graph.LIGHTNESS_GRADIENTS + blur] += length * abs(light)
-        sums[graph.CHROMA_GRADIENTS + blur] += length * np.sqrt(chroma_squared)
+        row[graph.LIGHTNESS_GRADIENTS + blur] = abs(light)
+        row[graph.CHROMA_GRADIENTS + blur] = np.sqrt(chroma_squared)
     fine, middle = _gradient_size(gradients, FINE), _gradient_size(gradients, MIDDLE)
     clutter = np.float32(0.3) + np.float32(0.25) * texture * texture
-    sums[graph.FINE_SALIENCE] += length * fine / clutter
-    sums[graph.MIDDLE_SALIENCE] += length * middle / clutter
-    sums[graph.FINE_STRENGTH] += length * np.sqrt(fine)
-    sums[graph.MIDDLE_STRENGTH] += length * np.sqrt(middle)
-    sums[graph.EDGE_TEXTURE] += length * texture
-    sums[graph.TEXTURE_GRADIENT] += length * (abs(gradients[TEXTURE_X]) + abs(gradients[TEXTURE_Y]))
-    sums[graph.EDGE_LIGHTNESS] += length * lightness
-
-
-@inlined
-def _add_marks(sums: np.ndarray, length: float, marks: np.ndarray, here: int, behind: int) -> None:
-    """Add the mean of the marks on a face's two sides, given (MARKS, cells) and their indices."""
-    half = np.float32(0.5)
-    boundary = half * (marks[BOUNDARY, here] + marks[BOUNDARY, behind])
-    sums[graph.EDGE_BOUNDARY] += length * boundary
-    sums[graph.EDGE_BOUNDARY_ROOT] += length * np.sqrt(boundary)
-    sums[graph.EDGE_OBJECT] += length * half * (marks[OBJECT, here] + marks[OBJECT, behind])
+    row[graph.FINE_SALIENCE], row[graph.MIDDLE_SALIENCE] = fine / clutter, middle / clutter
+    row[graph.FINE_STRENGTH], row[graph.MIDDLE_STRENGTH] = np.sqrt(fine), np.sqrt(middle)
+    row[graph.EDGE_TEXTURE] = texture
+    row[graph.TEXTURE_GRADIENT] = abs(gradients[TEXTURE_X]) + abs(gradients[TEXTURE_Y])
 
 
 @inlined

@@ -26,6 +26,7 @@ Strides = tuple[int, int, int]  # from seed to seed along z, y and x, in pixels
 class Lattice(NamedTuple):
     starts: np.ndarray  # (paths,) uint32: the flat index of the pixel at which each path starts
     paths: np.ndarray  # (depth, height, width) uint32: the path whose end each pixel takes
+    seeds: int  # this many paths are the seeds', in row-major order
 
 
 def plant_seeds(features: Features, strides: Strides, threads: int | None) -> Lattice:
@@ -37,7 +38,7 @@ def plant_seeds(features: Features, strides: Strides, threads: int | None) -> La
     )
     seeds = ((z[:, None, None] * height + y[:, None]) * width + x).ravel()
     if len(seeds) == math.prod(features.shape):
-        return Lattice(seeds, seeds.reshape(features.shape))
+        return Lattice(seeds, seeds.reshape(features.shape), len(seeds))
 
     paths = np.empty(features.shape, np.uint32)
     map_threads(
@@ -47,7 +48,7 @@ def plant_seeds(features: Features, strides: Strides, threads: int | None) -> La
     )
     unled = np.flatnonzero(paths == _UNLED)
     paths.reshape(-1)[unled] = np.arange(len(seeds), len(seeds) + len(unled), dtype=np.uint32)
-    return Lattice(np.concatenate([seeds, unled.astype(np.uint32)]), paths)
+    return Lattice(np.concatenate([seeds, unled.astype(np.uint32)]), paths, len(seeds))
 
 
 @compiled

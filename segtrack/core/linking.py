@@ -11,7 +11,7 @@ import numpy as np
 
 from segtrack.core.climb import FAR
 from segtrack.core.jit import compiled, inlined
-from segtrack.core.threads import blocks, map_threads
+from segtrack.core.threads import map_threads, strips
 
 # Links are sorted by rank: the leading bits of the float32 that is their squared length, counted
 # from those of the link distance. Lengths within about 0.2% share a rank, and then go by position.
@@ -89,13 +89,14 @@ def _rank_all(
     values: np.ndarray, paths: np.ndarray, rule: LinkRule, threads: int | None
 ) -> np.ndarray:
     ranks = np.empty((2 + rule.is_volume, *paths.shape), np.uint16)
-    flat, (rows, strides) = paths.ravel(), _flat(ranks)
     base = int(np.float32(rule.distance**2).view(np.int32))
-    map_threads(
-        lambda block: _rank_links(values, flat, strides, base, block.start, block.stop, rows),
-        blocks(len(flat), _PIXELS_PER_TASK),
-        threads,
-    )
+
+    def rank(strip: tuple[int, slice]) -> None:
+        z, rows = strip
+        _rank_links(values, paths, base, z, (rows.start, rows.stop), ranks)
+
+    paths = np.ascontiguousarray(paths)
+    map_threads(rank, strips(paths.shape, _PIXELS_PER_TASK), threads)
     for axis, own in zip((2, 1, 0), ranks, strict=False):
         across = np.moveaxis(own, axis, 0)
         across[rule.fences[axis]] = across[rule.fences[axis]].clip(_JOINED + 1)
@@ -110,39 +111,59 @@ def _label(is_shown: np.ndarray, ranks: np.ndarray) -> tuple[np.ndarray, np.ndar
 def _rank_links(
     values: np.ndarray,
     paths: np.ndarray,
-    strides: np.ndarray,
     base: int,
-    start: int,
-    stop: int,
+    z: int,
+    rows: tuple[int, int],
     ranks: np.ndarray,
 ) -> None:
-    """Rank the link to the pixel before, on each axis, for the pixels from `start` to `stop`.
+    """Rank the link to the pixel before, on each axis, for some rows of slice `z`.
 
     Args:
         values: (bands, paths) float32: the modes.
-        paths: (pixels,) uint32: each pixel's column of `values`.
-        strides: From a pixel to the one before it, for each axis.
+        paths: (depth, height, width) uint32: each pixel's column of `values`.
         base: The bits of the squared link distance. Shorter links are _JOINED.
-        ranks: (axes, pixels) uint16, which is filled. A link to a masked pixel is _ABSENT.
+        rows: The first, and the one after the last.
+        ranks: (axes, depth, height, width) uint16, which is filled, for x, y and perhaps z. A link
+            to a masked pixel is _ABSENT. Those of an axis's first pixels mean nothing.
     """
-    squares, highest = np.empty(_CHUNK, np.float32), np.empty(_CHUNK, np.float32)
-    bits = squares.view(np.int32)
-    for axis in range(len(strides)):
-        stride = strides[axis]
-        for first in range(max(start, stride), stop, len(squares)):
-            size = min(len(squares), stop - first)
-            here, before, out = paths[first:], paths[first - stride :], ranks[axis, first:]
-            line = values[0]
-            for i in range(size):
-                a, b = line[here[i]], line[before[i]]
-                squares[i], highest[i] = (a - b) * (a - b), max(a, b)
-            for band in range(1, len(values)):
-                line = values[band]
-                for i in range(size):
-                    squares[i] += (line[here[i]] - line[before[i]]) ** 2
-            for i in range(size):
-                rank = min(max(((bits[i] - base) >> _RANK_SHIFT) + 1, _JOINED), _ABSENT - 1)
-                out[i] = rank if highest[i] < np.float32(FAR / 2) else _ABSENT
+    width = paths.shape[2]
+    here = np.empty((len(values), width), np.float32)
+    before, squares = np.empty_like(here), np.empty(width, np.float32)
+    _look_up(values, paths[z, max(rows[0] - 1, 0)], here)
+    for y in range(rows[0], rows[1]):
+        here, before = before, here
+        _look_up(values, paths[z, y], here)
+        for axis in range(len(ranks)):
+            if axis == 2:
+                _look_up(values, paths[max(z - 1, 0), y], before)
+            other, back = (here, 1) if axis == 0 else (before, 0)
+            _rank_line(here, other, back, base, squares, ranks[axis, z, y, back:])
+
+
+@inlined
+def _look_up(values: np.ndarray, paths: np.ndarray, line: np.ndarray) -> None:
+    for band in range(len(values)):
+        source, target = values[band], line[band]
+        for x in range(len(paths)):
+            target[x] = source[paths[x]]
+
+
+@inlined
+def _rank_line(
+    here: np.ndarray, other: np.ndarray, back: int, base: int, squares: np.ndarray, out: np.ndarray
+) -> None:
+    """Rank the links from `here[:, back:]` to `other`, which are both (bands, width) modes."""
+    for x in range(len(out)):
+        squares[x] = 0
+    for band in range(len(here)):
+        first, second = here[band, back:], other[band]
+        for x in range(len(out)):
+            squares[x] += (first[x] - second[x]) * (first[x] - second[x])
+    first, second = here[0, back:], other[0]
+    for x in range(len(out)):
+        bits = np.float32(squares[x]).view(np.int32)
+        rank = min(max(np.int32((bits - base) >> _RANK_SHIFT) + 1, _JOINED), _ABSENT - 1)
+        out[x] = rank if max(first[x], second[x]) < np.float32(FAR / 2) else _ABSENT
 
 
 @inlined
@@ -167,11 +188,14 @@ def _label_joined(
     """
     pixels = len(is_shown)
     labels = np.empty(pixels, np.uint32)
-    parents = np.empty(pixels + 1, np.uint32)
-    runs = 0
+    lasts = np.empty(pixels + 1, np.int32)  # each run's last pixel; they are numbered from 1
+    runs, lasts[0] = np.uint32(0), -1
     for pixel in range(pixels):
-        runs += ranks[0, pixel] != _JOINED
-        labels[pixel] = parents[runs] = runs
+        runs = np.uint32(runs + np.uint32(ranks[0, pixel] != _JOINED))
+        labels[pixel], lasts[runs] = runs, pixel
+    parents = np.empty(runs + 1, np.uint32)
+    for run in range(runs + 1):
+        parents[run] = run
     pending = np.empty(_CHUNK, np.uint32)
     for axis in range(1, len(strides)):
         stride = np.uint32(strides[axis])
@@ -197,9 +221,11 @@ def _label_joined(
         count += is_root
         parents[run] = count if is_root else parents[parents[run]]
     sizes = np.zeros(count + 1, np.uint32)
+    for run in range(1, runs + 1):
+        parents[run] *= is_shown[np.uint32(lasts[run])]  # a masked pixel is a run of its own
+        sizes[parents[run]] += lasts[run] - lasts[run - 1]
     for pixel in range(pixels):
-        label = labels[pixel] = parents[labels[pixel]] if is_shown[pixel] else np.uint32(0)
-        sizes[label] += 1
+        labels[pixel] = parents[labels[pixel]]
     return labels, sizes
 
 
@@ -243,16 +269,20 @@ def _sorted_links(
     Returns three uint32 arrays: the labels at their two ends, and their flat places in `ranks`.
     """
     pixels, all_ranks = len(labels), ranks.reshape(-1)
-    found = np.empty(ranks.size + 1, np.uint32)
+    found, pending = np.empty(ranks.size + 1, np.uint32), np.empty(_CHUNK, np.uint32)
     ends = np.zeros(len(strides) + 1, np.int64)  # each axis has one stretch of `found`
     count = 0
     for axis, stride in enumerate(strides):
         here, before, rank = labels[stride:], labels, ranks[axis, stride:]
-        first_place = axis * pixels + stride
-        for i in range(pixels - stride):
-            a, b = here[i], before[i]
-            found[np.uint64(count)] = first_place + i  # a branch would be mispredicted
-            count += (a != b) & (rank[i] != _ABSENT) & (min(sizes[a], sizes[b]) < min_size)
+        for first in range(0, pixels - stride, _CHUNK):
+            # Neither loop branches, which would be mispredicted. The first does the least.
+            crossings = 0
+            for i in range(np.uint64(first), np.uint64(min(first + _CHUNK, pixels - stride))):
+                pending[np.uint64(crossings)] = i
+                crossings += here[i] != before[i]
+            for i in pending[:crossings]:
+                found[np.uint64(count)] = axis * pixels + stride + i
+                count += (rank[i] != _ABSENT) & (min(sizes[here[i]], sizes[before[i]]) < min_size)
         ends[axis + 1] = count
 
     starts = np.zeros(_ABSENT + 2, np.int64)

@@ -29,6 +29,9 @@ from segtrack.core.graph import RegionGraph
 from segtrack.core.jit import inlined
 from segtrack.core.region_features import Extent
 
+# The model saw no picture of a higher scale. Told of one, it would keep every speck of a photo.
+MOST_FITTED_SCALE = 5.0
+
 
 class RegionInputs(NamedTuple):
     """One of the two regions."""
@@ -90,7 +93,7 @@ class ShapeInputs(NamedTuple):
     straightness: float  # 1 for an edge that never turns back, 0 for a closed one
     levelness: float  # 1 for a horizontal edge
     bulk: float  # the small region's area again, but only thousands of pixels count
-    scale: float  # the picture's width, where a usual photo's is 1
+    scale: float  # the picture's, where a usual photo's is 1
     axes: float  # 2, or 3 in a volume
 
 
@@ -107,7 +110,7 @@ def _describe_shape(edge: np.ndarray, small: np.ndarray, extent: Extent) -> Shap
         straightness=straightness,
         levelness=abs(edge[graph.NORMAL + 1]) * per_length + f(0.2),
         bulk=small[region.AREA] + f(2000),
-        scale=f(extent.scale),
+        scale=f(min(extent.scale, MOST_FITTED_SCALE)),
         axes=f(2 + extent.is_volume),
     )
 

@@ -68,11 +68,13 @@ def _layer(
 ) -> Any:
     """A hidden layer, of the `count` values from `start` on. `units` has each vector's first."""
     width = len(units) * lanes.WIDTH
-    even = lanes.load(biases, 0, units)
-    odd = lanes.zeros_like(even)
-    for row in range(0, count - 1, 2):  # two sums halve the wait on the adder
-        even = even + lanes.load(weights, row * width, units) * values[start + row]
-        odd = odd + lanes.load(weights, (row + 1) * width, units) * values[start + row + 1]
-    if count % 2:
-        even = even + lanes.load(weights, (count - 1) * width, units) * values[start + count - 1]
-    return lanes.maximum(even + odd, 0)
+    a = lanes.load(biases, 0, units)
+    b = c = d = lanes.zeros_like(a)
+    for row in range(0, count - 3, 4):  # four sums, so that none waits on the adder
+        a = a + lanes.load(weights, row * width, units) * values[start + row]
+        b = b + lanes.load(weights, (row + 1) * width, units) * values[start + row + 1]
+        c = c + lanes.load(weights, (row + 2) * width, units) * values[start + row + 2]
+        d = d + lanes.load(weights, (row + 3) * width, units) * values[start + row + 3]
+    for row in range(count - count % 4, count):
+        a = a + lanes.load(weights, row * width, units) * values[start + row]
+    return lanes.maximum((a + b) + (c + d), 0)

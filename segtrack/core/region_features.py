@@ -37,7 +37,7 @@ LEAST_VARIANCE = 0.25  # that of rounding, in a picture with no noise
 class Extent(NamedTuple):
     """How to bring sizes to those of a photo of the usual size."""
 
-    scale: float  # the picture's width over that
+    scale: float  # how many pixels along a side stand for one of those
     is_volume: bool
 
 

@@ -47,14 +47,17 @@ Threads = Annotated[
 
 class FilterOptions(Options, frozen=True, kw_only=True):
     spatial_bandwidth: Annotated[
-        float,
+        float | None,
         Option(
             "Window radius in pixels.",
             "They are pixels of the finest axis, and for the Gaussian kernel it is sigma. Raising "
-            "it flattens wider areas, at a cost that grows with the window.",
+            "it flattens wider areas, at a cost that grows with the window. None is "
+            f"{defaults.SPATIAL_BANDWIDTH:g}, which `segment` widens in the smooth parts of a "
+            "large picture, unless it is given a stride.",
             check=require_positive,
+            when_unset=f"{defaults.SPATIAL_BANDWIDTH:g}, or more in a large picture",
         ),
-    ] = 5.0
+    ] = None
     range_bandwidth: Annotated[
         float | Sequence[float] | None,
         Option(
@@ -108,6 +111,10 @@ class FilterOptions(Options, frozen=True, kw_only=True):
         str,
         Option("Where the filter runs.", '"cuda" needs the cuda extra.', choices=("cpu", "cuda")),
     ] = "cpu"
+
+    @property
+    def window_radius(self) -> float:
+        return self.spatial_bandwidth or defaults.SPATIAL_BANDWIDTH
 
 
 class SegmentOptions(FilterOptions, frozen=True, kw_only=True):

@@ -1,7 +1,6 @@
 """Make the feature maps: the picture at three blurs, its texture, its marks and histogram bins.
 
-A large picture is binned to about the size of the photos that the merge model was fitted on, so
-the model sees the same structures at any resolution.
+A picture is binned by its scale, so the merge model sees the same structures at any resolution.
 """
 
 import math
@@ -13,36 +12,26 @@ from segtrack.core import feature_maps as maps
 from segtrack.core.climb import Features
 from segtrack.segmentation.network import mark_cells
 from segtrack.segmentation.pixels import Layout
+from segtrack.segmentation.scale import cell_size
 from segtrack.segmentation.statistics import ImageStatistics
 
-_REFERENCE_PIXELS = 481 * 321
-_SCALES = (0.25, 9.0)  # past about 12 megapixels, more pixels mean more scene, not more detail
-_SIGMAS = (0.7, 2.0, 5.0)
+_SIGMAS = (0.7, 2.0, 5.0)  # in pixels of a usual photo
 _TEXTURE_SIGMA = 3.0
-
-
-def picture_scale(layout: Layout) -> float:
-    """How many times wider the picture is than the reference."""
-    return float(np.clip(math.sqrt(math.prod(layout.shape[-2:]) / _REFERENCE_PIXELS), *_SCALES))
-
-
-def cell_size(layout: Layout) -> int:
-    return max(1, round(picture_scale(layout)))
 
 
 def bin_picture(
     features: Features, valid: np.ndarray | None, statistics: ImageStatistics, layout: Layout
 ) -> np.ndarray:
     """The three channels in each cell: (CHANNELS, depth, rows, columns) float32."""
-    cell, (depth, height, width) = cell_size(layout), features.shape
+    cell, (depth, height, width) = cell_size(statistics.scale), features.shape
     axes = np.zeros((maps.CHANNELS, layout.bands), np.float32)
     axes[: len(statistics.axes)] = statistics.axes
     coverage = np.empty((depth, -(-height // cell), -(-width // cell)), np.float32)
     channels = np.empty((maps.CHANNELS, *coverage.shape), np.float32)
-    gain, shift = np.array(_gain_and_shift(statistics), np.float32)
+    gain, shift = _gain_and_shift(statistics)
     maps.bin_channels(features, gain, shift, axes, cell, channels, coverage)
     if valid is not None:  # continue the picture into hidden cells, so the mask is not an edge
-        hidden, steps = coverage == 0, _cell_steps(layout)
+        hidden, steps = coverage == 0, _cell_steps(layout, statistics)
         weight = np.maximum(_blur((~hidden).astype(np.float32), _SIGMAS[1], steps), 1e-6)
         for plane in channels:
             plane[hidden] = (_blur(plane, _SIGMAS[1], steps) / weight)[hidden]
@@ -50,18 +39,12 @@ def bin_picture(
 
 
 def make_feature_maps(
-    features: Features,
-    valid: np.ndarray | None,
-    statistics: ImageStatistics,
-    layout: Layout,
-    with_marks: bool,
+    features: Features, valid: np.ndarray | None, statistics: ImageStatistics, layout: Layout
 ) -> maps.FeatureMaps:
-    """The marks are the slowest part, and only the merge model needs them. Without, they are 0."""
     channels = bin_picture(features, valid, statistics, layout)
-    marks = mark_cells(channels) if with_marks else np.zeros_like(channels)
-    steps, cells = _cell_steps(layout), channels.shape[1:]
+    steps, cells = _cell_steps(layout, statistics), channels.shape[1:]
     planes = np.empty((maps.PLANES, *cells), np.float32)
-    for channel in range(3):
+    for channel in range(maps.CHANNELS):
         source, blurred = channels[channel], 0.0
         for first, sigma in zip((maps.FINE, maps.MIDDLE, maps.COARSE), _SIGMAS, strict=True):
             source = _blur(source, math.sqrt(sigma**2 - blurred**2), steps, planes[first + channel])
@@ -70,25 +53,34 @@ def make_feature_maps(
     maps.measure_texture(planes, np.array(steps, np.float32), bins)
     for plane in planes[maps.TEXTURE_X :]:
         _blur(plane, _TEXTURE_SIGMA, steps, plane)
+    return blank_maps(features, statistics, layout)._replace(
+        planes=planes, marks=mark_cells(channels), bins=bins, cell=cell_size(statistics.scale)
+    )
+
+
+def blank_maps(features: Features, statistics: ImageStatistics, layout: Layout) -> maps.FeatureMaps:
+    """One empty cell to a slice, for a cost that reads only the graph's shapes and bands."""
+    cells = (features.shape[0], 1, 1)
     return maps.FeatureMaps(
-        planes,
-        marks,
-        bins,
-        cell_size(layout),
-        np.array(steps, np.float32),
+        np.zeros((maps.PLANES, *cells), np.float32),
+        np.zeros((maps.MARKS, *cells), np.float32),
+        np.zeros((maps.HISTOGRAMS, *cells), np.uint8),
+        max(features.shape),
+        np.array(_cell_steps(layout, statistics), np.float32),
         np.array(layout.stretch, np.float32),
         *_gain_and_shift(statistics),
     )
 
 
 def _gain_and_shift(statistics: ImageStatistics) -> tuple[np.ndarray, np.ndarray]:
-    return statistics.bandwidth / statistics.units, statistics.centre / statistics.units
+    gain, shift = statistics.bandwidth / statistics.units, statistics.centre / statistics.units
+    return gain.astype(np.float32), shift.astype(np.float32)
 
 
-def _cell_steps(layout: Layout) -> tuple[float, float, float]:
+def _cell_steps(layout: Layout, statistics: ImageStatistics) -> tuple[float, float, float]:
     """From cell to cell along z, y and x, in pixels of the reference."""
-    cell, (z, y, x) = cell_size(layout), layout.stretch
-    zoom = max(1.0, picture_scale(layout)) / cell
+    cell, (z, y, x) = cell_size(statistics.scale), layout.stretch
+    zoom = max(1.0, statistics.scale) / cell
     return z / cell / zoom, y / zoom, x / zoom
 
 

@@ -30,7 +30,7 @@ _FEATURE_LIMIT = climb.FAR / 1e5
 
 
 def make_window(layout: Layout, options: FilterOptions) -> climb.Window:
-    bandwidths = tuple(options.spatial_bandwidth / stretch for stretch in layout.stretch)
+    bandwidths = tuple(options.window_radius / stretch for stretch in layout.stretch)
     window = climb.make_window(
         KERNEL_NUMBERS[options.kernel],
         bandwidths,
@@ -41,7 +41,7 @@ def make_window(layout: Layout, options: FilterOptions) -> climb.Window:
     samples = math.prod(math.ceil(2 * radius) for radius in window.radii)
     if samples > defaults.MAX_WINDOW_SAMPLES:
         raise UsageError(
-            f"spatial_bandwidth={options.spatial_bandwidth:g} makes a window of {samples:,} "
+            f"spatial_bandwidth={options.window_radius:g} makes a window of {samples:,} "
             f"pixels, "
             f"past the limit of {defaults.MAX_WINDOW_SAMPLES:,}: lower it, or shrink the image"
         )

@@ -11,7 +11,6 @@ from segtrack.core.merge_cost import MergeCriterion
 from segtrack.core.merge_model import MergeModel
 from segtrack.core.region_features import Extent
 from segtrack.options.images import SegmentOptions
-from segtrack.segmentation.feature_maps import picture_scale
 from segtrack.segmentation.pixels import Layout
 from segtrack.segmentation.superpixels import count_for, size_criterion
 
@@ -45,9 +44,11 @@ class Hierarchy:
         return strengths[1:]
 
 
-def make_criterion(layout: Layout, model: MergeModel, size: int | None = None) -> MergeCriterion:
+def make_criterion(
+    layout: Layout, scale: float, model: MergeModel, size: int | None = None
+) -> MergeCriterion:
     """That of the merge model; or, given a `size`, that of even and compact regions."""
-    extent = Extent(picture_scale(layout), is_volume=layout.is_volume)
+    extent = Extent(scale, layout.is_volume)
     return MergeCriterion(model, extent, size_criterion(layout, size or 0))
 
 

@@ -27,6 +27,10 @@ from segtrack.segmentation.table import (
     tabulate,
 )
 
+# glibc returns freed memory to the system, until it has once freed a larger block than that. A
+# photo would otherwise spend a quarter of its time faulting the same pages in again.
+np.empty(31 * 2**20, np.uint8)
+
 
 @dataclass(frozen=True, repr=False, eq=False)
 class InMemorySegmentation(Segmentation):

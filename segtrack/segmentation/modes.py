@@ -1,17 +1,24 @@
-"""Each pixel's mode: the end of its own path, or of that of the seed which it follows."""
+"""Each pixel's mode: the end of its own path, or of that of the seed which it follows.
+
+In a large picture, an edge can be a ramp that is wider than the window. Mean shift stands still on
+a ramp, and regions would leak along it. So a thinned copy of the picture climbs first, where the
+same window reaches farther, and only the detail which that copy lacks climbs at full resolution.
+"""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from segtrack.core import climb, lattice
+from segtrack.core.grouping import relabel
 from segtrack.options.images import SegmentOptions
-from segtrack.segmentation.filtering import climb_features
+from segtrack.segmentation.filtering import climb_features, make_window
 from segtrack.segmentation.pixels import Layout
 from segtrack.segmentation.statistics import ImageStatistics
 
 _STRIDE_SHARE = 0.55  # of the spatial bandwidth, by default
 _MOST_STRIDE = 4  # past this, the pixels that follow no seed take most of the time anyway
+_LEAST_THINNED_SCALE = 3.5  # below this, the window spans a soft edge by itself
 
 
 class Modes(NamedTuple):
@@ -48,7 +55,7 @@ class Modes(NamedTuple):
 
 def seed_strides(layout: Layout, options: SegmentOptions) -> lattice.Strides:
     """Seeds are about as far apart along every axis, whatever the shape of a pixel."""
-    stride = options.stride or min(round(_STRIDE_SHARE * options.spatial_bandwidth), _MOST_STRIDE)
+    stride = options.stride or min(round(_STRIDE_SHARE * options.window_radius), _MOST_STRIDE)
     z, y, x = (
         int(np.clip(stride // stretch, 1, size))
         for stretch, size in zip(layout.stretch, layout.volume_shape, strict=True)
@@ -56,14 +63,72 @@ def seed_strides(layout: Layout, options: SegmentOptions) -> lattice.Strides:
     return z, y, x
 
 
+def thinning(layout: Layout, scale: float, options: SegmentOptions) -> int:
+    """The thinned copy takes every so many seeds along y and x. With 0 there is no copy."""
+    is_chosen = options.spatial_bandwidth or options.stride
+    if is_chosen or layout.is_volume or scale < _LEAST_THINNED_SCALE:
+        return 0
+    return max(1, round(scale / max(seed_strides(layout, options))))
+
+
+class Reach(NamedTuple):
+    """What a tile needs around a box, to find the modes there that the whole scene has.
+
+    Each field is in pixels along z, y and x.
+    """
+
+    seeds: np.ndarray  # `find_modes` must be given this much more,
+    period: np.ndarray  # from a multiple of this on, where all the lattices have a seed
+    pixels: np.ndarray  # and the climbs look this far
+
+
+def find_reach(layout: Layout, scale: float, options: SegmentOptions) -> Reach:
+    window, strides = make_window(layout, options), np.array(seed_strides(layout, options))
+    climbs = np.ceil(climb.MAX_DRIFT * np.array(window.bandwidths) + window.radii).astype(int)
+    if not (every := thinning(layout, scale, options)):
+        return Reach(strides, strides, climbs + 2 * strides)
+    steps = strides * (1, every, every)
+    seeds = strides + steps * (1 + strides + climbs)
+    return Reach(seeds, steps * strides, seeds + steps * strides)
+
+
 def find_modes(
     features: climb.Features,
-    window: climb.Window,
     layout: Layout,
+    scale: float,
     options: SegmentOptions,
     corner: Any = (0, 0, 0),
 ) -> Modes:
-    """`corner`, where a tile's features begin in the scene, must be one of the scene's seeds."""
-    starts, paths = lattice.plant_seeds(features, seed_strides(layout, options), options.threads)
-    climbs = climb_features(features, starts, window, options)
+    """`corner` is where a tile's features begin in the scene; see `Reach`."""
+    window, strides = make_window(layout, options), seed_strides(layout, options)
+    fine = lattice.plant_seeds(features, strides, options.threads)
+    if not (every := thinning(layout, scale, options)):
+        climbs = climb_features(features, fine.starts, window, options)
+        return Modes(climbs, fine.starts, fine.paths, features.shape, tuple(corner))
+
+    # Seeds follow the copy's pixels just as pixels follow seeds.
+    seeds = features.thinned(strides, window)
+    middle = lattice.plant_seeds(seeds, (1, every, every), options.threads)
+    coarse = find_modes(seeds.thinned((1, every, every), window), layout, 1, options)
+    detail = np.concatenate([fine.starts[middle.starts[middle.seeds :]], fine.starts[fine.seeds :]])
+    parts = (
+        _enlarged(coarse, np.multiply(strides, (1, every, every))),
+        climb_features(features, detail, window, options),
+    )
+    climbs = climb.Climbs(*(np.concatenate(pair, axis=-1) for pair in zip(*parts, strict=True)))
+
+    # Renumber the paths as `climbs` has them: the copy's, the unled seeds', the unled pixels'.
+    count, unled_seeds = len(coarse.starts), len(middle.starts) - middle.seeds
+    of_seeds, of_pixels = np.split(np.arange(len(detail), dtype=np.uint32) + count, [unled_seeds])
+    of_middle = np.concatenate([coarse.paths.ravel(), of_seeds])
+    of_fine = np.concatenate([of_middle.take(middle.paths.ravel()), of_pixels])
+    paths = relabel(fine.paths.view(np.int32), of_fine.view(np.int32)).view(np.uint32)
+    starts = np.concatenate([np.zeros(count, np.uint32), detail])
     return Modes(climbs, starts, paths, features.shape, tuple(corner))
+
+
+def _enlarged(coarse: Modes, steps: np.ndarray) -> climb.Climbs:
+    """A thinned copy's climbs, as if each had started at the picture's first pixel."""
+    axes = len(coarse.climbs.drift)
+    ends = np.unravel_index(coarse.starts, coarse.shape)[-axes:] + coarse.climbs.drift
+    return coarse.climbs._replace(drift=(ends * steps[-axes:, None]).astype(np.float32))

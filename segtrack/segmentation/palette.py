@@ -26,7 +26,8 @@ class Palette:
         self._unit = (
             statistics.bandwidth if options.range_bandwidth else _BANDWIDTH * statistics.units
         )
-        values = sample.pairs[0] if sample.pairs.size else np.zeros((1, layout.bands), image.dtype)
+        sampled, _ = sample.pairs[0]
+        values = sampled if sampled.size else np.zeros((1, layout.bands), image.dtype)
         points = self._features(values)
         clusters = mean_shift(points, bandwidth=1.0, kernel="biweight", tol=1e-3)
         common = np.count_nonzero(np.bincount(clusters.labels) >= _LEAST_SHARE * len(points))

@@ -15,10 +15,10 @@ from segtrack.core.graph_sums import build_graph
 from segtrack.core.linking import LinkRule, link_regions
 from segtrack.core.threads import map_threads
 from segtrack.options.images import SegmentOptions
-from segtrack.segmentation.feature_maps import make_feature_maps
+from segtrack.segmentation.feature_maps import blank_maps, make_feature_maps
 from segtrack.segmentation.filtering import make_features, make_window
 from segtrack.segmentation.hierarchy import Hierarchy, build_hierarchy, make_criterion
-from segtrack.segmentation.modes import Modes, find_modes, seed_strides
+from segtrack.segmentation.modes import Modes, find_modes, seed_strides, thinning
 from segtrack.segmentation.pixels import Layout, Pixels
 from segtrack.segmentation.statistics import ImageStatistics
 from segtrack.segmentation.superpixels import grid_lines
@@ -43,8 +43,9 @@ class Filtered:
     modes: Modes
 
     def feature_maps(self, options: SegmentOptions) -> FeatureMaps:
-        valid, with_marks = self.pixels.valid, not options.size
-        return make_feature_maps(self.features, valid, self.statistics, self.layout, with_marks)
+        if options.size:
+            return blank_maps(self.features, self.statistics, self.layout)
+        return make_feature_maps(self.features, self.pixels.valid, self.statistics, self.layout)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -63,14 +64,18 @@ class PlainRegions:
     @cached_property
     def hierarchy(self) -> Hierarchy:
         """Built on first use, so `merge=0` never pays for it."""
-        criterion = make_criterion(self.image.layout, load_model(), self.options.size)
+        layout, scale = self.image.layout, self.image.statistics.scale
+        criterion = make_criterion(layout, scale, load_model(), self.options.size)
         return build_hierarchy(self.graph(), criterion)
 
 
-def link_rule(layout: Layout, options: SegmentOptions, box: np.ndarray | None = None) -> LinkRule:
+def link_rule(image: Filtered, options: SegmentOptions, box: np.ndarray | None = None) -> LinkRule:
     """How to link the modes of an image, or those in a box of it."""
+    layout = image.layout
     shape, is_volume = layout.volume_shape, layout.is_volume
-    stride = max(seed_strides(layout, options))
+    # The modes of a thinned copy are means over a wide window, and so differ less.
+    is_thinned = thinning(layout, image.statistics.scale, options)
+    stride = 1 if is_thinned else max(seed_strides(layout, options))
     distance = min(LINK_DISTANCE * stride**_STRIDE_POWER, _MOST_LINK_DISTANCE)
     distance = _VOLUME_LINK_DISTANCE if is_volume else distance
     min_size, fences = min(int(options.min_size), math.prod(shape)), [np.zeros(0, int)] * 3
@@ -92,13 +97,13 @@ def find_plain_regions(
     features = make_features(pixels, statistics, window, options.threads)
 
     def climb_and_link() -> PlainRegions:
-        modes = find_modes(features, window, layout, options)
+        modes = find_modes(features, layout, statistics.scale, options)
         return link_modes(Filtered(layout, pixels, statistics, features, modes), options)
 
     def make_maps() -> FeatureMaps:
-        return make_feature_maps(features, pixels.valid, statistics, layout, not options.size)
+        return make_feature_maps(features, pixels.valid, statistics, layout)
 
-    if options.merge == 0:
+    if options.merge == 0 or options.size:
         return climb_and_link()
     # Both have long serial parts, so they share the cores better side by side than in turn.
     tasks: list[Callable[[], Any]] = [climb_and_link, make_maps]
@@ -107,6 +112,6 @@ def find_plain_regions(
 
 
 def link_modes(image: Filtered, options: SegmentOptions) -> PlainRegions:
-    modes, rule = image.modes, link_rule(image.layout, options)
+    modes, rule = image.modes, link_rule(image, options)
     labels, count = link_regions(modes.climbs.values, modes.paths, rule, options.threads)
     return PlainRegions(image, options, labels, count)

@@ -17,6 +17,7 @@ from segtrack.segmentation.encoding import (
     highest_but_hot,
 )
 from segtrack.segmentation.pixels import Layout, Pixels
+from segtrack.segmentation.scale import estimate_scale, variogram_lags
 
 _SAMPLE_SIZE = 6000
 _LEAST_BANDWIDTH = 0.025  # as a rule, and of the data's spread in one band
@@ -27,7 +28,8 @@ _NOISE_QUANTILE = 0.25
 
 @dataclass(frozen=True)
 class Sample:
-    pairs: np.ndarray  # (2, count, bands): lattice pixels, and a neighbour of each
+    # For each of `variogram_lags`, (2, count, bands): lattice pixels, and those so far right.
+    pairs: list[np.ndarray]
     extremes: np.ndarray  # (2, bands) over all pixels; empty if none is valid
     past_whites: np.ndarray  # over all pixels of colour; see `count_past_whites`
 
@@ -39,37 +41,39 @@ class ImageStatistics:
     centre: np.ndarray  # per band, encoded
     units: np.ndarray  # per band: in these, the data spread over about 100
     axes: np.ndarray  # (up to 3, bands): lightness, then what is left, for the hierarchy's model
+    scale: float  # see `scale.py`
 
 
-def take_sample(pixels: Pixels, layout: Layout, origin: tuple[int, ...] = (0, 0, 0)) -> Sample:
-    """Sample an image, or the tile of it that starts at `origin` and is one column wider."""
+def take_sample(pixels: Pixels, layout: Layout, box: np.ndarray | None = None) -> Sample:
+    """Sample an image, or its tile in `box`, whose pixels go on along x by the longest lag."""
     shape = layout.volume_shape
+    box = np.array([(0, size) for size in shape]) if box is None else box
     axes = max(1, sum(size > 32 for size in shape))
     # An odd stride does not lock onto JPEG blocks or doubled pixels.
     stride = int((math.prod(shape) / _SAMPLE_SIZE) ** (1 / axes)) | 1
     steps = [min(stride, max(1, size // 8)) for size in shape]
-    z, y, x = (slice((s // 2 - o) % s, None, s) for s, o in zip(steps, origin, strict=True))
-    columns = np.arange(pixels.data.shape[2])
-    here = columns[: -1 if shape[2] > 1 else None][x]
-    beside = np.minimum(here + 1, columns[-1])
-    rows = pixels.data[z, y]
-    pairs = np.stack([rows[:, :, here], rows[:, :, beside]])
-    counts = count_past_whites(_deep_colour(pixels, layout))
-    if pixels.valid is None:
-        return Sample(pairs.reshape(2, -1, layout.bands), _extremes(pixels.data), counts)
-    valid = pixels.valid[z, y]
-    shown = pixels.data[pixels.valid]
-    extremes = _extremes(shown[None, None]) if len(shown) else shown
-    return Sample(pairs[:, valid[:, :, here] & valid[:, :, beside]], extremes, counts)
+    z, y, x = (slice((s // 2 - o) % s, None, s) for s, o in zip(steps, box[:, 0], strict=True))
+    width, rows = box[2, 1] - box[2, 0], pixels.data[z, y]
+    pairs = []
+    for lag in np.minimum(variogram_lags(layout), shape[2] - 1):
+        here = np.arange(min(width, rows.shape[2] - lag))[x]
+        columns = np.stack([here, here + lag])
+        both = np.moveaxis(rows.take(columns, 2), 2, 0)
+        if pixels.valid is not None:
+            both = both[:, pixels.valid[z, y].take(columns, 2).all(2)]
+        pairs.append(both.reshape(2, -1, layout.bands))
+
+    own = pixels.data[:, :, :width]
+    if pixels.valid is not None:
+        own = own[pixels.valid[:, :, :width]][None, None]
+    extremes = _extremes(own) if own.size else own[0, 0]
+    return Sample(pairs, extremes, count_past_whites(_deep_colour(own, layout)))
 
 
-def _deep_colour(pixels: Pixels, layout: Layout) -> np.ndarray:
+def _deep_colour(data: np.ndarray, layout: Layout) -> np.ndarray:
     """The samples that a white level must hold: none, unless they are integers past 8 bits."""
-    data = pixels.data
-    if layout.color == "bands" or data.dtype.kind == "f" or data.itemsize == 1:
-        return np.zeros(0)
-    own = np.s_[:, :, :-1]  # the last column is the next tile's
-    return data[own] if pixels.valid is None else data[own][pixels.valid[own]]
+    is_deep = layout.color != "bands" and data.dtype.kind != "f" and data.itemsize > 1
+    return data if is_deep else np.zeros(0)
 
 
 def _extremes(data: np.ndarray) -> np.ndarray:
@@ -84,9 +88,9 @@ def estimate_statistics(
     if not len(extremes):  # all is masked, so any values will do
         extremes = np.zeros((2, layout.bands), extremes.dtype)
     extremes = _extremes(extremes[None, None])
-    pairs = np.concatenate([sample.pairs for sample in samples], axis=1)
-    if not pairs.size:
-        pairs = np.stack([extremes, extremes])
+    lagged = [np.hstack(parts) for parts in zip(*(one.pairs for one in samples), strict=True)]
+    lagged = [pairs if pairs.size else np.stack([extremes, extremes]) for pairs in lagged]
+    pairs = lagged[0]
 
     counts = np.sum([sample.past_whites for sample in samples], axis=0)
     brightest = highest_but_hot(float(extremes.max()), counts)
@@ -124,9 +128,12 @@ def estimate_statistics(
     else:
         bandwidth = estimate
 
-    scaled = (values - centre[:, None]) / units[:, None]
-    axes = np.eye(3) if layout.color != "bands" else _principal_axes(scaled.clip(-100, 100))
-    return ImageStatistics(encoding, bandwidth, centre, units, axes)
+    def in_units(planes: np.ndarray) -> np.ndarray:
+        return ((planes.T - centre) / units).T.clip(-100, 100)
+
+    axes = np.eye(3) if layout.color != "bands" else _principal_axes(in_units(values))
+    scale = estimate_scale(layout, (in_units(encoding.encode(pairs)) for pairs in lagged))
+    return ImageStatistics(encoding, bandwidth, centre, units, axes, scale)
 
 
 def _quantile(ordered: np.ndarray, share: float) -> np.ndarray:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from segtrack.core import lanes
 from segtrack.core.merge_inputs import INPUT_NAMES
 from segtrack.core.merge_model import SHAPES, MergeModel
 from segtrack.errors import DataError
@@ -31,5 +32,14 @@ def load_model(path: Path = SHIPPED) -> MergeModel:
         if values.shape != SHAPES[name] or not np.isfinite(values).all():
             raise DataError(f"{path}: {name} must be {SHAPES[name]} finite numbers: {_ADVICE}")
     rows = [names.index(name) for name in INPUT_NAMES]
-    weights["first_weights"] = np.ascontiguousarray(weights["first_weights"][rows])
-    return MergeModel(**weights)
+    weights["first_weights"] = weights["first_weights"][rows]
+    return MergeModel(**{name: _aligned(values) for name, values in weights.items()})
+
+
+def _aligned(values: np.ndarray) -> np.ndarray:
+    """A copy that starts on a cache line. A vector that straddles two is slower to load."""
+    spare = np.empty(values.size + lanes.WIDTH, np.float32)
+    start = -spare.ctypes.data // spare.itemsize % lanes.WIDTH
+    copy = spare[start : start + values.size].reshape(values.shape)
+    copy[:] = values
+    return copy

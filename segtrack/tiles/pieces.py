@@ -7,16 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from segtrack import defaults
-from segtrack.core import climb, graph, grouping, linking
+from segtrack.core import graph, grouping, linking
 from segtrack.core.graph_sums import build_graph
 from segtrack.options.images import SegmentOptions
-from segtrack.segmentation.feature_maps import cell_size, make_feature_maps
 from segtrack.segmentation.filtering import make_features, make_window
 from segtrack.segmentation.hierarchy import build_hierarchy, make_criterion
-from segtrack.segmentation.modes import Modes, find_modes, seed_strides
+from segtrack.segmentation.modes import Modes, find_modes, find_reach
 from segtrack.segmentation.network import COARSEST
 from segtrack.segmentation.pixels import Pixels
-from segtrack.segmentation.plain import link_rule
+from segtrack.segmentation.plain import Filtered, link_rule
+from segtrack.segmentation.scale import cell_size, scale_limits
 from segtrack.segmentation.statistics import ImageStatistics
 from segtrack.segmentation.superpixels import count_for
 from segtrack.segmentation.weights import load_model
@@ -50,91 +50,85 @@ class Packed:
         return np.frombuffer(zlib.decompress(self.data), np.int32).reshape(self.shape)
 
 
-def filter_halo(tiling: Tiling, options: SegmentOptions) -> np.ndarray:
-    """How far from a pixel its climb, or that of its seed, can look, per axis."""
-    window = make_window(tiling.layout, options)
-    reach = np.ceil(climb.MAX_DRIFT * np.array(window.bandwidths) + window.radii).astype(int)
-    return reach + seed_strides(tiling.layout, options)
-
-
-def link_halo(options: SegmentOptions) -> int:
-    """No link depends on a pixel farther away than this."""
-    return int(options.min_size) + 1
-
-
-def aligned(box: np.ndarray, tiling: Tiling) -> np.ndarray:
-    """Grow a box to start on the boundary network's grid, so that it is marked as in the whole."""
-    step = COARSEST * cell_size(tiling.layout)
-    return tiling.grown(box, box[:, 0] % (1, step, step), 0)
-
-
 class TileJob(NamedTuple):
     """What every task on a scene's tiles shares."""
 
     tiling: Tiling
     options: SegmentOptions
-    halo: np.ndarray  # from `filter_halo`
+
+    @property
+    def link_halo(self) -> int:
+        """No link depends on a pixel farther away than this."""
+        return min(int(self.options.min_size), max(self.tiling.layout.shape)) + 1
+
+    def to_read(self, box: np.ndarray) -> np.ndarray:
+        """The pixels that a tile may need, whatever the scene's scale turns out to be."""
+        _, scale = scale_limits(self.tiling.layout)
+        halo = find_reach(self.tiling.layout, scale, self.options).pixels + self.link_halo + 1
+        return self.tiling.grown(box, halo + _network_grid(scale) - 1, halo)
+
+    def to_filter(self, box: np.ndarray, scale: float) -> np.ndarray:
+        """The pixels that a box's modes depend on. They start on the boundary network's grid, so
+        that they are marked as in the whole scene.
+        """
+        halo = find_reach(self.tiling.layout, scale, self.options).pixels
+        wide = self.tiling.grown(box, halo, halo)
+        return self.tiling.grown(wide, wide[:, 0] % _network_grid(scale), 0)
 
 
-def climb_box(
-    pixels: Pixels,
-    window_box: np.ndarray,
-    box: np.ndarray,
-    job: TileJob,
-    statistics: ImageStatistics,
-) -> Modes:
-    """Find the modes in `box`, given the pixels of `window_box`, which has the filter's halo."""
-    window = make_window(job.tiling.layout, job.options)
-    features = make_features(pixels, statistics, window, job.options.threads)
-    return _modes_in(features, window_box, box, job)
+def _network_grid(scale: float) -> np.ndarray:
+    side = COARSEST * cell_size(scale)
+    return np.array([1, side, side])
 
 
-def _modes_in(features: climb.Features, seen: np.ndarray, box: np.ndarray, job: TileJob) -> Modes:
-    """`features` cover `seen`. The climbing reaches out to the scene's seeds around the box."""
-    layout, options = job.tiling.layout, job.options
-    strides = np.array(seed_strides(layout, options))
-    wide = job.tiling.grown(box, box[:, 0] % strides, (1 - box[:, 1]) % strides)
-    window = make_window(layout, options)
-    modes = find_modes(features.narrowed(wide - seen[:, :1]), window, layout, options, wide[:, 0])
-    return modes._replace(paths=modes.paths[slices(box - wide[:, :1])])
+def climb_box(pixels: Pixels, box: np.ndarray, job: TileJob, statistics: ImageStatistics) -> Modes:
+    """Find the modes in `box`, given the pixels of `job.to_read(box)`."""
+    return _filter_box(pixels, job.to_read(box), box, job, statistics).modes
+
+
+def _filter_box(
+    pixels: Pixels, read: np.ndarray, box: np.ndarray, job: TileJob, statistics: ImageStatistics
+) -> Filtered:
+    """`pixels` cover `read`. The result has the modes of `box`, and the rest of `job.to_filter`."""
+    layout, options, seen = job.tiling.layout, job.options, job.to_filter(box, statistics.scale)
+    part = slices(seen - read[:, :1])
+    near = Pixels(pixels.data[part], None if pixels.valid is None else pixels.valid[part])
+    features = make_features(near, statistics, make_window(layout, options), options.threads)
+    reach = find_reach(layout, statistics.scale, options)
+    wide = job.tiling.grown(box, reach.seeds, reach.seeds)
+    wide[:, 0] -= wide[:, 0] % reach.period
+    climbed = features.narrowed(wide - seen[:, :1])
+    modes = find_modes(climbed, layout, statistics.scale, options, wide[:, 0])
+    modes = modes._replace(paths=modes.paths[slices(box - wide[:, :1])])
+    return Filtered(layout, near, statistics, features, modes)
 
 
 def split_tile(
-    pixels: Pixels,
-    window_box: np.ndarray,
-    box: np.ndarray,
-    job: TileJob,
-    statistics: ImageStatistics,
+    pixels: Pixels, box: np.ndarray, job: TileJob, statistics: ImageStatistics
 ) -> tuple[Packed, Summary]:
-    """Find the pieces in `box`, given the pixels of `window_box`, which has both halos."""
-    tiling, options = job.tiling, job.options
-    covered = tiling.grown(box, 1, 0)
-    window, shape = make_window(tiling.layout, options), tiling.layout.volume_shape
-    widest = link_halo(options)
+    """Find the pieces in `box`, given the pixels of `job.to_read(box)`."""
+    tiling, options = job
+    covered, shape = tiling.grown(box, 1, 0), tiling.layout.volume_shape
     # Small regions are seldom long, so a narrow halo usually proves to be enough.
-    halo, labels = min(_FIRST_LINK_HALO, widest), None
+    halo, labels = min(_FIRST_LINK_HALO, job.link_halo), None
     while labels is None:
         linked = tiling.grown(box, halo + 1, halo)
-        seen = aligned(tiling.grown(linked, job.halo, job.halo), tiling)
-        part = slices(seen - window_box[:, :1])
-        near = Pixels(pixels.data[part], None if pixels.valid is None else pixels.valid[part])
-        features = make_features(near, statistics, window, options.threads)
-        modes = _modes_in(features, seen, linked, job)
-        is_cut = (linked != np.column_stack([[0, 0, 0], shape])) & (halo < widest)
-        rule = link_rule(tiling.layout, options, linked)
+        image = _filter_box(pixels, job.to_read(box), linked, job, statistics)
+        is_cut = (linked != np.column_stack([[0, 0, 0], shape])) & (halo < job.link_halo)
+        rule, modes = link_rule(image, options, linked), image.modes
         labels, count = linking.link_part(
             modes.climbs.values, modes.paths, rule, covered - linked[:, :1], is_cut
         )
-        halo = min(3 * halo, widest)
-    del modes
+        halo = min(3 * halo, job.link_halo)
 
     regions = None
     if options.merge != 0:
-        maps = make_feature_maps(features, near.valid, statistics, tiling.layout, not options.size)
+        corner = job.to_filter(linked, statistics.scale)[:, :1]
+        features, maps = image.features, image.feature_maps(options)
         placed = np.zeros(features.shape, np.int32)
-        placed[slices(covered - seen[:, :1])] = labels
-        regions = build_graph(placed, count, features, maps, box - seen[:, :1], 1, seen[:, 0])
-        groups = _merge_inside(regions, labels, tiling, options)
+        placed[slices(covered - corner)] = labels
+        regions = build_graph(placed, count, features, maps, box - corner, 1, corner[:, 0])
+        groups = _merge_inside(regions, labels, job, statistics.scale)
         regions, labels = graph.contract(regions, groups), grouping.relabel(labels, groups)
     own = np.ascontiguousarray(labels[slices(box - covered[:, :1])])
     return Packed(zlib.compress(own.data, 1), own.shape), _summarise(labels, box, tiling, regions)
@@ -157,11 +151,11 @@ def _summarise(
 
 
 def _merge_inside(
-    regions: graph.RegionGraph, labels: np.ndarray, tiling: Tiling, options: SegmentOptions
+    regions: graph.RegionGraph, labels: np.ndarray, job: TileJob, scale: float
 ) -> np.ndarray:
     """Make the surest merges, except those of pieces at a seam, whose other halves are unknown."""
-    count = len(regions.moments) - 1
-    criterion = make_criterion(tiling.layout, load_model(), options.size)
+    (tiling, options), count = job, len(regions.moments) - 1
+    criterion = make_criterion(tiling.layout, scale, load_model(), options.size)
     tree = build_hierarchy(regions.copy(), criterion)
     if options.size:
         steps = tree.steps_to(None, _SPARE_PIECES * count_for(tree.pixels, options.size))

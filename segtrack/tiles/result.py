@@ -17,18 +17,11 @@ from segtrack.segmentation.modes import Modes
 from segtrack.segmentation.perimeters import line_steps
 from segtrack.segmentation.pixels import Layout, Pixels, read_layout
 from segtrack.segmentation.result import Array, Segmentation
+from segtrack.segmentation.scale import variogram_lags
 from segtrack.segmentation.statistics import ImageStatistics, estimate_statistics, take_sample
 from segtrack.segmentation.table import Measures, Ruler, Table, mean_colours, tabulate
 from segtrack.tiles.measuring import measure_tile, rim_of
-from segtrack.tiles.pieces import (
-    Packed,
-    TileJob,
-    aligned,
-    climb_box,
-    filter_halo,
-    link_halo,
-    split_tile,
-)
+from segtrack.tiles.pieces import Packed, TileJob, climb_box, split_tile
 from segtrack.tiles.seams import Numbering, join_tiles
 from segtrack.tiles.tasks import Scene, compute, opaque, persist, task
 from segtrack.tiles.tiling import Tiling
@@ -110,11 +103,10 @@ class TiledSegmentation(Segmentation):
     @cached_property
     def _modes(self) -> list[Any]:
         """The filter's results are too large to keep, so they are worked out again."""
-        tiling, halo, shared = self._scene.tiling, self._job.halo, opaque(self._job)
+        job, shared = self._job, opaque(self._job)
         return [
-            self._scene.on_pixels(climb_box, wide, wide, box, shared, self._statistics_task)
-            for box in tiling.boxes()
-            for wide in [tiling.grown(box, halo, halo)]
+            self._scene.on_pixels(climb_box, job.to_read(box), box, shared, self._statistics_task)
+            for box in job.tiling.boxes()
         ]
 
     @cached_property
@@ -214,8 +206,9 @@ def segment_tiles(
     # Tiles run side by side, so each has one thread.
     options = SegmentOptions.taken_from(options, threads=1)
     scene, shared = Scene(image, mask, tiling), opaque(layout)
+    longest_lag = max(variogram_lags(layout))
     samples = [
-        scene.on_pixels(take_sample, tiling.grown(box, 0, [0, 0, 1]), shared, box[:, 0].tolist())
+        scene.on_pixels(take_sample, tiling.grown(box, 0, [0, 0, longest_lag]), shared, box)
         for box in tiling.boxes()
     ]
     statistics = task(estimate_statistics, samples, shared, opaque(options), opaque(encoding))
@@ -227,12 +220,11 @@ def _plan(
 ) -> TiledSegmentation:
     """Build the graph, given the task that estimates the image's statistics."""
     tiling = scene.tiling
-    job = TileJob(tiling, options, filter_halo(tiling, options))
-    halo, shared = job.halo + min(link_halo(options), max(tiling.layout.shape)) + 1, opaque(job)
+    job = TileJob(tiling, options)
+    shared = opaque(job)
     tiles = [
-        scene.on_pixels(split_tile, wide, wide, box, shared, statistics)
+        scene.on_pixels(split_tile, job.to_read(box), box, shared, statistics)
         for box in tiling.boxes()
-        for wide in [aligned(tiling.grown(box, halo, halo), tiling)]
     ]
     pieces, summaries = [tile[0] for tile in tiles], [tile[1] for tile in tiles]
     return TiledSegmentation(
@@ -244,7 +236,7 @@ def _plan(
         _statistics_task=statistics,
         _pieces=pieces,
         _summaries=summaries,
-        _numbering=task(join_tiles, summaries, opaque(tiling), opaque(options)),
+        _numbering=task(join_tiles, summaries, shared, statistics),
     )
 
 

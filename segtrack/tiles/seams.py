@@ -7,11 +7,10 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from segtrack.core import graph
-from segtrack.options.images import SegmentOptions
 from segtrack.segmentation.hierarchy import build_hierarchy, make_criterion
+from segtrack.segmentation.statistics import ImageStatistics
 from segtrack.segmentation.weights import load_model
-from segtrack.tiles.pieces import Summary
-from segtrack.tiles.tiling import Tiling
+from segtrack.tiles.pieces import Summary, TileJob
 
 
 class Numbering(NamedTuple):
@@ -19,8 +18,9 @@ class Numbering(NamedTuple):
     strengths: np.ndarray  # per region; NaN if no hierarchy was built
 
 
-def join_tiles(summaries: list[Summary], tiling: Tiling, options: SegmentOptions) -> Numbering:
+def join_tiles(summaries: list[Summary], job: TileJob, statistics: ImageStatistics) -> Numbering:
     """Number the regions by their first pixel, as those of an image in memory are."""
+    tiling, options = job
     sizes = np.array([len(summary.firsts) for summary in summaries])
     offsets = np.cumsum(sizes) - sizes
     # Piece p of a tile is node offset + p, and node 0 is every tile's masked pixels.
@@ -51,7 +51,8 @@ def join_tiles(summaries: list[Summary], tiling: Tiling, options: SegmentOptions
 
     parts = [summary.regions for summary in summaries if summary.regions is not None]
     regions = graph.pool(parts, per_tile, count)
-    tree = build_hierarchy(regions, make_criterion(tiling.layout, load_model(), options.size))
+    criterion = make_criterion(tiling.layout, statistics.scale, load_model(), options.size)
+    tree = build_hierarchy(regions, criterion)
     steps = tree.steps_for(options)
     groups = tree.groups(steps)
     return Numbering([groups[tile] for tile in per_tile], tree.strengths(steps))

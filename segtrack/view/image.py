@@ -99,7 +99,7 @@ class ImageViewer:
             "levels": tree.levels.tolist(),
             "merge": defaults.MERGE,
             "defaults": {
-                "spatial_bandwidth": f"{usual.spatial_bandwidth:g}",
+                "spatial_bandwidth": "automatic",
                 "range_bandwidth": ",".join(
                     dict.fromkeys(f"{v:.3g}" for v in result.range_bandwidth)
                 ),
