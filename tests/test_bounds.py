@@ -1,6 +1,7 @@
 """Awkward shapes, strides, types and parameters, in a process with Numba's bounds checks on."""
 
 import os
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -69,13 +70,18 @@ def test_segment(data, depth, height, width, spatial, range_, kernel):
             st.none() | st.tuples(*[st.sampled_from([0.01, 1, 70])] * (image.ndim - 1))
         ),
     }
-    result = segtrack.segment(
-        image,
-        min_size=data.draw(st.sampled_from([0, 1, 5, 10**12])),
-        stride=data.draw(st.sampled_from([None, 1, 2, 3, 10**12])),
-        size=data.draw(st.sampled_from([None, None, 1, 7, 10**12])),
-        **options,
-    )
+    scale, own = data.draw(st.sampled_from([0.25, 2.0, 4.0, 9.0])), {}
+    if data.draw(st.booleans()):  # only then can there be a thinned copy
+        own["spatial_bandwidth"] = None
+    else:
+        own["stride"] = data.draw(st.sampled_from([None, 1, 2, 3, 10**12]))
+    with mock.patch("segtrack.segmentation.statistics.estimate_scale", return_value=scale):
+        result = segtrack.segment(
+            image,
+            min_size=data.draw(st.sampled_from([0, 1, 5, 10**12])),
+            size=data.draw(st.sampled_from([None, None, 1, 7, 10**12])),
+            **options | own,
+        )
     assert_valid_labels(result.labels, (np.abs(image.astype(float)) < 1e30).all(-1))
     assert result.table()["pixels"].sum() == np.count_nonzero(result.labels)
     assert result.overlay().shape == (height, width, 3)
