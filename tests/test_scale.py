@@ -17,7 +17,7 @@ def scale_of(image, **options):
 def test_an_enlarged_photo_has_a_larger_scale_and_a_wider_field_has_not(photo):
     assert scale_of(cv2.resize(photo, None, fx=5, fy=5)) == pytest.approx(5 * scale_of(photo), 0.01)
     field, _ = discs()
-    assert scale_of(np.tile(field, (3, 3))) == pytest.approx(scale_of(field), 0.2)
+    assert scale_of(np.tile(field, (3, 3))) == scale_of(np.tile(field, (5, 5))) < 1.5
 
 
 def test_tiles_find_the_scale_of_the_whole():
