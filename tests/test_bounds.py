@@ -47,7 +47,7 @@ def test_vector_loads_are_checked():
 
 
 @checked
-@settings(max_examples=250)
+@settings(max_examples=500)
 @given(
     st.data(),
     st.sampled_from([(), (), (1,), (4,)]),

@@ -29,7 +29,7 @@ from segtrack.core.graph import RegionGraph
 from segtrack.core.jit import inlined
 from segtrack.core.region_features import Extent
 
-# The model saw no picture of a higher scale. Told of one, it would keep every speck of a photo.
+# The model saw hardly a picture of a higher scale. Told of one, it keeps every speck of a photo.
 MOST_FITTED_SCALE = 5.0
 
 

@@ -1,7 +1,7 @@
 """A picture's scale: how many of its pixels stand for one pixel of a photo of the usual size.
 
 A larger photo shows the same things in more pixels. A larger microscope field or map shows more
-things of the same size. The variogram tells them apart: in a photo, pixels a twentieth of its width
+things of the same size. The variogram tells them apart: in a photo, pixels a thirtieth of its width
 apart are still alike.
 """
 

@@ -107,13 +107,13 @@ def split_tile(
     pixels: Pixels, box: np.ndarray, job: TileJob, statistics: ImageStatistics
 ) -> tuple[Packed, Summary]:
     """Find the pieces in `box`, given the pixels of `job.to_read(box)`."""
-    tiling, options = job
+    tiling, options, read = job.tiling, job.options, job.to_read(box)
     covered, shape = tiling.grown(box, 1, 0), tiling.layout.volume_shape
     # Small regions are seldom long, so a narrow halo usually proves to be enough.
     halo, labels = min(_FIRST_LINK_HALO, job.link_halo), None
     while labels is None:
         linked = tiling.grown(box, halo + 1, halo)
-        image = _filter_box(pixels, job.to_read(box), linked, job, statistics)
+        image = _filter_box(pixels, read, linked, job, statistics)
         is_cut = (linked != np.column_stack([[0, 0, 0], shape])) & (halo < job.link_halo)
         rule, modes = link_rule(image, options, linked), image.modes
         labels, count = linking.link_part(
@@ -125,6 +125,7 @@ def split_tile(
     if options.merge != 0:
         corner = job.to_filter(linked, statistics.scale)[:, :1]
         features, maps = image.features, image.feature_maps(options)
+        del image, modes  # the modes are large, and the merging has no use for them
         placed = np.zeros(features.shape, np.int32)
         placed[slices(covered - corner)] = labels
         regions = build_graph(placed, count, features, maps, box - corner, 1, corner[:, 0])
@@ -154,7 +155,8 @@ def _merge_inside(
     regions: graph.RegionGraph, labels: np.ndarray, job: TileJob, scale: float
 ) -> np.ndarray:
     """Make the surest merges, except those of pieces at a seam, whose other halves are unknown."""
-    (tiling, options), count = job, len(regions.moments) - 1
+    tiling, options = job
+    count = len(regions.moments) - 1
     criterion = make_criterion(tiling.layout, scale, load_model(), options.size)
     tree = build_hierarchy(regions.copy(), criterion)
     if options.size:
