@@ -47,6 +47,19 @@ RULES: dict[str, Changes] = {
     "the spiral": {"redetection.spiral_radius": 0.0, "redetection.spiral_speed": 0.0},
     "the prior on a scan": {"redetection.scan_prior": NEVER},
 }
+# These guard against drift and cover for one another, so that none shows a loss by itself.
+_GUARDS = (
+    "the prior on the shift",
+    "less change at a poor match",
+    "returning to the first shape",
+    "returning to the first colours",
+    "returning to the first tight template",
+    "searching with the last clear pose",
+    "the prior on a scan",
+)
+RULES["all the guards against drift"] = {
+    name: value for rule in _GUARDS for name, value in RULES[rule].items()
+}
 
 
 def spelled(changes: np.ndarray) -> str:

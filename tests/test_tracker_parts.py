@@ -70,6 +70,16 @@ def reappearing():
     yield from (card(texture(0), 380 + number, 180) for number in range(20))
 
 
+def reappearing_with_a_far_twin():
+    """It comes back nearby, a little changed, while an exact copy shows up far away."""
+    yield from (card(texture(0), 100 + number, 60, 30, 30) for number in range(10))
+    yield from [(ground(SHAPE), None)] * 8
+    face, (twin, _) = texture(0) + 0.4 * texture(5), card(texture(0), 400, 180, 30, 30)
+    for number in range(16):
+        frame, box = card(face / face.std(), 110 + number, 160, 30, 30)
+        yield np.where(twin != ground(SHAPE), twin, frame), box
+
+
 def zooming():
     """It grows by more in a frame than the scale estimator tries."""
     return (card(texture(0), 240, 120, side, side) for side in 30 * 1.06 ** np.arange(26))
@@ -100,6 +110,7 @@ NEEDS = {
     jumping: {"redetection": {"spiral_radius": 0.0}},
     fading: {"baseline": {"memory": NEVER}},
     reappearing: {"redetection": {"doubt_confidence": 0.0}},
+    reappearing_with_a_far_twin: {"redetection": {"scan_prior": NEVER}},
 }
 every_scene = pytest.mark.parametrize("scene", NEEDS, ids=lambda scene: scene.__name__)
 
