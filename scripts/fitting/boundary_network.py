@@ -1,7 +1,6 @@
 """Fit the boundary network: a U-Net, after Ronneberger, Fischer and Brox (2015), but tiny."""
 
 import math
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +12,7 @@ from torch.nn import functional
 
 from fitting.example import Example
 from fitting.mixture import KINDS, prepare_all
+from fitting.networks import export, layer
 from segtrack.core.feature_maps import BOUNDARY, CHANNELS, MARKS
 from segtrack.segmentation import network
 from segtrack.segmentation.feature_maps import bin_picture
@@ -25,11 +25,6 @@ BOUNDARY_WEIGHT = 4.0  # against the other marks, which are easier
 Crop = tuple[np.ndarray, np.ndarray]  # the channels; and the true marks, then where they are known
 
 
-def _layer(inputs: int, outputs: int, side: int = 3, stride: int = 1) -> nn.Sequential:
-    convolution = nn.Conv2d(inputs, outputs, side, stride, (side - 1) // 2, bias=False)
-    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU())
-
-
 class BoundaryNetwork(nn.Module):
     def __init__(self) -> None:
         super().__init__()
@@ -37,22 +32,22 @@ class BoundaryNetwork(nn.Module):
         self.down = nn.ModuleList(
             [
                 nn.Sequential(
-                    _layer(CHANNELS, half, 4, 2),
-                    _layer(half, quarter, 4, 2),
-                    _layer(quarter, quarter),
+                    layer(CHANNELS, half, 4, 2),
+                    layer(half, quarter, 4, 2),
+                    layer(quarter, quarter),
                 ),
-                nn.Sequential(_layer(quarter, eighth, 3, 2), _layer(eighth, eighth)),
+                nn.Sequential(layer(quarter, eighth, 3, 2), layer(eighth, eighth)),
                 nn.Sequential(
-                    _layer(eighth, sixteenth, 3, 2),
-                    _layer(sixteenth, sixteenth),
-                    _layer(sixteenth, sixteenth),
+                    layer(eighth, sixteenth, 3, 2),
+                    layer(sixteenth, sixteenth),
+                    layer(sixteenth, sixteenth),
                 ),
             ]
         )
         self.narrow = nn.ModuleList(
             [nn.Conv2d(sixteenth, eighth, 1), nn.Conv2d(eighth, quarter, 1)]
         )
-        self.up = nn.ModuleList([_layer(eighth, eighth), _layer(quarter, quarter)])
+        self.up = nn.ModuleList([layer(eighth, eighth), layer(quarter, quarter)])
         self.head = nn.Sequential(nn.Conv2d(quarter, 4 * MARKS, 1), nn.PixelShuffle(2))
 
     def forward(self, features: Tensor) -> Tensor:
@@ -154,19 +149,4 @@ def fit_network(data: Path, seed: int) -> None:
             print(
                 f"boundary network: step {step + 1} of {STEPS}, loss {usual_loss:.4f}", flush=True
             )
-    _export(model)
-
-
-def _export(model: nn.Module) -> None:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", DeprecationWarning)  # OpenCV 4 reads this exporter's files
-        torch.onnx.export(
-            nn.Sequential(model, nn.Sigmoid()).eval(),
-            (torch.zeros(1, CHANNELS, CROP, CROP),),
-            network.SHIPPED,
-            input_names=[network.INPUT_NAME],
-            output_names=[network.OUTPUT_NAME],
-            dynamic_axes={network.INPUT_NAME: {2: "rows", 3: "columns"}},
-            opset_version=13,
-            dynamo=False,
-        )
+    export(nn.Sequential(model, nn.Sigmoid()), CHANNELS, network.BOUNDARY_NETWORK)

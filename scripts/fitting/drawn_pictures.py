@@ -7,9 +7,8 @@ import numpy as np
 from numpy.random import Generator
 from scipy import ndimage
 
+from fitting.chance import Shape, clouds, log_uniform
 from fitting.example import Example
-
-Shape = tuple[int, ...]
 
 
 def scatter(rng: Generator) -> Example:
@@ -27,10 +26,10 @@ def _objects(
     shape: Shape, bands: int, spacing: tuple[float, ...] | None, rng: Generator
 ) -> Example:
     widest = max(min(shape[-2:]) / 5, 4)
-    usual = _log_uniform(rng, 3, min(widest, 70))
+    usual = log_uniform(rng, 3, min(widest, 70))
     variety, slimness = rng.choice([0, 0.15, 0.3, 0.7]), rng.choice([0, 0.15, 0.4])
     room = np.prod(shape) / (2 * usual) ** len(shape)
-    count = int(np.clip(room * _log_uniform(rng, 0.02, 4), 1, 700))
+    count = int(np.clip(room * log_uniform(rng, 0.02, 4), 1, 700))
     radii = (usual * np.exp(rng.normal(0, variety, count))).clip(3, widest)
     large = rng.uniform(0.4, 1.4, rng.choice([0, 0, 1, 3])) * widest
     gap, box_share = rng.choice([0.85, 1.3, 1.3]), rng.choice([0, 0, 0.3, 1])
@@ -49,14 +48,14 @@ def _objects(
             truth[box][inside] = label
             picture[box][inside] = np.outer(1 - shading * reach[inside] ** 2, colour)
 
-    unevenness = rng.choice([0, 0, 0.05, 0.2]) * _clouds(shape, max(shape) / 3, rng)
-    grain = rng.choice([0, 0, 0, 0.04, 0.1]) * _clouds(shape, rng.uniform(2, 6), rng)
+    unevenness = rng.choice([0, 0, 0.05, 0.2]) * clouds(shape, max(shape) / 3, rng)
+    grain = rng.choice([0, 0, 0, 0.04, 0.1]) * clouds(shape, rng.uniform(2, 6), rng)
     picture += (unevenness + grain)[..., None] * hue * dimmest
     if rng.random() < (0.5 if spacing else 0.15):  # light from what is out of focus
         picture += rng.uniform(0.3, 1) * ndimage.gaussian_filter(
             picture, [min(usual, 12)] * len(shape) + [0]
         )
-    contrast = _log_uniform(rng, 25, 150)
+    contrast = log_uniform(rng, 25, 150)
     picture = rng.uniform(90, 165, bands) + contrast * (picture - hue / 2)
     blur = rng.choice([0, 0, 0.6, *rng.uniform(0, usual / 3.5, 3 if spacing else 1)])
     noise = dimmest * contrast * rng.choice([0, 0.02, 0.06, 0.12, 0.2, 0.3]) / bands**0.25
@@ -94,7 +93,7 @@ def drawing(rng: Generator) -> Example:
         stripes[:] = (np.arange(len(stripes)) * rng.integers(2, 9) // len(stripes))[:, None]
     for label in range(10, 10 + rng.choice([0, 1, 3, 6, 12, 30])):
         centre = rng.uniform(0, truth.shape[::-1])
-        radius = fineness * _log_uniform(rng, 4, max(min(shape) / 2.5, 5))
+        radius = fineness * log_uniform(rng, 4, max(min(shape) / 2.5, 5))
         corners = np.int32(centre + radius * rng.normal(0, 1, (rng.integers(3, 7), 2)))
         form = rng.choice(["box", "box", "disc", "polygon", "line"])
         if form == "box":
@@ -193,26 +192,26 @@ def landscape(rng: Generator) -> Example:
     shape, bands = _canvas(rng, 1100, least=200), rng.choice([1, 3, 3, 4, 8])
     side = max(shape)
     sites = np.ones(shape, bool)
-    sites[*rng.integers(0, shape, (int(_log_uniform(rng, 4, 120)), 2)).T] = False
+    sites[*rng.integers(0, shape, (int(log_uniform(rng, 4, 120)), 2)).T] = False
     _, truth = cv2.distanceTransformWithLabels(np.uint8(sites), cv2.DIST_L2, 5)
     bends = [
-        sum(rng.random() * size / 5 * _clouds(shape, size, rng) for size in (side / 10, side / 50))
+        sum(rng.random() * size / 5 * clouds(shape, size, rng) for size in (side / 10, side / 50))
         for _ in shape
     ]
     truth = ndimage.map_coordinates(
         truth, np.indices(shape) + np.array(bends), order=0, mode="nearest"
     )
     water, cloud = truth.max() + 1, truth.max() + 2
-    heights = _clouds(shape, side / 2.5, rng) + 0.08 * _clouds(shape, side / 20, rng)
+    heights = clouds(shape, side / 2.5, rng) + 0.08 * clouds(shape, side / 20, rng)
     truth[abs(heights - 0.3) < rng.choice([0, 0.015, 0.03, 0.06])] = water
-    truth[_clouds(shape, side / 14, rng) > rng.uniform(1.4, 3)] = water
-    cover = _clouds(shape, side / 4, rng) + 0.6 * _clouds(shape, side / rng.uniform(20, 150), rng)
+    truth[clouds(shape, side / 14, rng) > rng.uniform(1.4, 3)] = water
+    cover = clouds(shape, side / 4, rng) + 0.6 * clouds(shape, side / rng.uniform(20, 150), rng)
     cover = (cover - rng.choice([1.0, 1.6, 2.2, 9])).clip(0)
 
     colours = rng.uniform(-1, 1, (cloud + 1, 1)) + rng.normal(0, 0.45, (cloud + 1, bands))
     roughness = rng.choice([0.5, 1, 2]) * rng.choice([0.05, 0.12, 0.25, 0.4], cloud + 1)
     colours[water], roughness[water] = -rng.uniform(1.1, 2), 0.03
-    grain = sum(_clouds(shape, size, rng) for size in (1, 2, 4, 12)) / 2
+    grain = sum(clouds(shape, size, rng) for size in (1, 2, 4, 12)) / 2
     picture = colours[truth] + (roughness[truth] * grain)[..., None] * rng.normal(1, 0.2, bands)
     picture += (rng.uniform(6, 25) * cover.clip(max=1))[..., None]
     # Neighbours that look alike are one cover, and a cloud's faint rim is the land beneath it.
@@ -224,10 +223,10 @@ def landscape(rng: Generator) -> Example:
 def blank(rng: Generator) -> Example:
     """Nothing to see: noise, with or without a slow change of light."""
     shape, bands = _canvas(rng, 900), rng.choice([1, 1, 3, 3, 6])
-    light = rng.choice([0, 0, 5, 25]) * _clouds(shape, 2 * max(shape), rng)
+    light = rng.choice([0, 0, 5, 25]) * clouds(shape, 2 * max(shape), rng)
     picture = rng.uniform(70, 180, bands) + light[..., None]
-    picture = picture + rng.choice([0, 1]) * rng.uniform(1, 8) * _clouds(shape, 1.5, rng)[..., None]
-    image = _recorded(picture, 0, _log_uniform(rng, 1, 30), rng)
+    picture = picture + rng.choice([0, 1]) * rng.uniform(1, 8) * clouds(shape, 1.5, rng)[..., None]
+    image = _recorded(picture, 0, log_uniform(rng, 1, 30), rng)
     return Example(image, [np.zeros(shape, np.uint8)], "ground")
 
 
@@ -235,25 +234,13 @@ def _canvas(rng: Generator, most: int, least: int = 20) -> Shape:
     """Most are of a usual size, and a few tiny or huge."""
     low, high = [(least, 160), (160, 640), (640, most)][rng.choice(3, p=[0.17, 0.73, 0.1])]
     low, high = np.clip([low, high], least, most)
-    side = _log_uniform(rng, low, high)
+    side = log_uniform(rng, low, high)
     return tuple(rng.permutation([int(side), max(int(side * rng.uniform(0.5, 1)), least)]).tolist())
-
-
-def _log_uniform(rng: Generator, low: float, high: float) -> float:
-    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
 
 
 def _direction(bands: int, rng: Generator) -> np.ndarray:
     vector = rng.normal(rng.choice([-1, 1]), 0.8, bands)
     return vector / np.linalg.norm(vector) * min(bands, 3) ** 0.25
-
-
-def _clouds(shape: Shape, size: float, rng: Generator) -> np.ndarray:
-    """Smooth noise of about unit deviation, whose blotches are this many pixels across."""
-    coarse = rng.normal(0, 1.2, [int(side / size) + 2 for side in shape]).astype(np.float32)
-    if len(shape) == 2:
-        return cv2.resize(coarse, shape[::-1], interpolation=cv2.INTER_CUBIC)
-    return ndimage.zoom(coarse, np.divide(shape, coarse.shape), order=1)
 
 
 def _palette(count: int, bands: int, rng: Generator) -> np.ndarray:

@@ -3,30 +3,25 @@
 It sees a wider context than two regions' sums do. It decides nothing by itself.
 """
 
-import queue
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
 
 from segtrack.core.feature_maps import MARKS
+from segtrack.networks import Network
 
-SHIPPED = Path(__file__).with_name("boundary_network.onnx")
-INPUT_NAME, OUTPUT_NAME = "lightness_chroma_a_chroma_b", "boundary_object_ground"
+BOUNDARY_NETWORK = Network(
+    Path(__file__).with_name("boundary_network.onnx"),
+    "lightness_chroma_a_chroma_b",
+    "boundary_object_ground",
+)
 COARSEST = 16  # cells to a side of one of its innermost features; the input is a multiple of it
 SHRINK = 2  # its marks are this many times coarser than the cells
-
-# A loaded network serves one thread at a time, so each call borrows one.
-_idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
 
 
 def mark_cells(channels: np.ndarray) -> np.ndarray:
     """From (CHANNELS, depth, rows, columns), give `FeatureMaps.marks`, a slice at a time."""
-    try:
-        network = _idle.get_nowait()
-    except queue.Empty:
-        network = cv2.dnn.readNetFromONNX(np.fromfile(SHIPPED, np.uint8))  # at any path
     _, depth, rows, columns = channels.shape
     below, beside = -rows % COARSEST, -columns % COARSEST
     padded = np.empty((1, len(channels), rows + below, columns + beside), np.float32)
@@ -34,8 +29,6 @@ def mark_cells(channels: np.ndarray) -> np.ndarray:
     for z in range(depth):
         for source, target in zip(channels[:, z], padded[0], strict=True):
             cv2.copyMakeBorder(source, 0, below, 0, beside, cv2.BORDER_REFLECT, target)
-        network.setInput(padded, INPUT_NAME)
-        for coarse, fine in zip(network.forward(OUTPUT_NAME)[0], marks[:, z], strict=True):
+        for coarse, fine in zip(BOUNDARY_NETWORK(padded)[0], marks[:, z], strict=True):
             fine[:] = cv2.resize(coarse, None, None, SHRINK, SHRINK)[:rows, :columns]
-    _idle.put(network)
     return marks
