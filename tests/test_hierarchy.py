@@ -95,6 +95,24 @@ def test_a_large_square_does_not_erase_the_discs(channels):
     assert segtrack.segment(np.concatenate([image, ground])).count == 202
 
 
+@pytest.mark.parametrize("zoom", [1, 2])
+def test_a_screenshot_gives_its_cards(zoom):
+    truth = np.zeros((500 * zoom, 800 * zoom), np.uint8)
+    truth[: 50 * zoom] = 1
+    corners = [(zoom * x, zoom * y) for y in (74, 270) for x in (24, 282, 540)]
+    for card, (x, y) in enumerate(corners):
+        truth[y:, x:][: 172 * zoom, : 234 * zoom] = 2 + card
+        truth[y + 120 * zoom :, x + 20 * zoom :][: 32 * zoom, : 80 * zoom] = 8 + card
+    colours = [(243, 244, 246), (31, 58, 104), *[(255, 255, 255)] * 6, *[(37, 99, 235)] * 6]
+    image = np.uint8(colours)[truth]
+    for x, y in corners:
+        place = (x + 20 * zoom, y + 40 * zoom)
+        cv2.putText(image, "Orders this week", place, 0, 0.5 * zoom, (20, 20, 20), 1, cv2.LINE_AA)
+    result = segtrack.segment(image)
+    assert result.count == 14
+    assert agreement(result.labels, truth) > 0.98
+
+
 def test_touching_blurred_blobs_are_told_apart():
     y, x = np.indices((200, 300))
     centres = [
