@@ -14,6 +14,9 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import skimage.data
+import tifffile
+from fitting.objects import scenes as object_scenes
 from playwright.sync_api import sync_playwright
 
 import segtrack
@@ -23,6 +26,7 @@ from segtrack.view.server import open_viewer
 
 ROOT = Path(__file__).resolve().parents[1]
 PHOTO, CLIP = ROOT / "data" / "coffee.png", ROOT / "data" / "box.mp4"
+SAMPLES, SEEDS_SEED, NUCLEI_SEED = ROOT / "data" / "objects", 19, 148
 SWEEPS = {
     "merge": (0, 0.2, 0.5, 0.8),
     "spatial_bandwidth": (2, 5, 12, 30),
@@ -94,6 +98,23 @@ def drawn_clips() -> tuple[list[np.ndarray], list[np.ndarray]]:
     ]
 
 
+def draw_samples() -> None:
+    """Write `data/objects`: a real photo, and two scenes that no model was fitted on."""
+    SAMPLES.mkdir(exist_ok=True)
+    cv2.imwrite(str(SAMPLES / "coins.png"), skimage.data.coins())
+    image, _ = object_scenes.solids(np.random.default_rng(SEEDS_SEED))
+    cv2.imwrite(str(SAMPLES / "seeds.jpg"), np.uint8(255 * image.clip(0, 1))[..., ::-1])
+    image, _ = object_scenes.glowing(np.random.default_rng(NUCLEI_SEED))
+    tifffile.imwrite(
+        SAMPLES / "nuclei.tif",
+        np.uint16(1000 * (image[..., 0] - image.min())),
+        compression="zlib",
+        imagej=True,
+        resolution=(2.5, 2.5),
+        metadata={"unit": "um"},
+    )
+
+
 def browse() -> None:
     path = Path(shutil.copy(PHOTO, PHOTO.name))  # the page shows the path
     with sync_playwright() as playwright, open_viewer(path, 0) as viewer:
@@ -125,6 +146,10 @@ def main() -> None:
                 for p, v, r in zip(pictures, values, results, strict=True)
             ],
         )
+    draw_samples()
+    save(
+        "objects.jpg", [segtrack.detect(path).overlay() for path in sorted(SAMPLES.iterdir())], 380
+    )
     cells, balls = drawn_clips()
     save(
         "examples.jpg",

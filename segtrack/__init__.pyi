@@ -1,4 +1,5 @@
 from . import stages as stages
+from .api import detect as detect
 from .api import segment as segment
 from .api import smooth as smooth
 from .api import track as track
@@ -12,6 +13,7 @@ from .density.regression import regress as regress
 from .errors import DataError as DataError
 from .errors import SegtrackError as SegtrackError
 from .errors import UsageError as UsageError
+from .objects.result import Objects as Objects
 from .pipeline.frame import Frame as Frame
 from .pipeline.runner import run as run
 from .segmentation.result import Segmentation as Segmentation

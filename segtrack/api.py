@@ -11,9 +11,12 @@ from numpy.typing import ArrayLike
 from segtrack import defaults
 from segtrack.errors import DataError
 from segtrack.io.description import Description
+from segtrack.objects.result import Objects
 from segtrack.options.declaration import with_options
 from segtrack.options.frames import Selection
 from segtrack.options.images import FilterOptions, SegmentKeywords, SegmentOptions, SmoothKeywords
+from segtrack.options.objects import DetectKeywords, DetectOptions
+from segtrack.pipeline.detecting import detect_described
 from segtrack.pipeline.following import Track
 from segtrack.pipeline.inputs import open_one
 from segtrack.pipeline.regions import in_memory, reconcile, segment_described
@@ -50,6 +53,30 @@ def segment(image: ImageOrPath, options: SegmentKeywords) -> Segmentation:
     return segment_described(
         data, options.mask, *reconcile(SegmentOptions.taken_from(options), description)
     )
+
+
+@with_options(DetectKeywords)
+def detect(image: ImageOrPath, options: DetectKeywords) -> Objects:
+    """Find the separate objects in an image or a volume, such as cells, seeds or coins.
+
+    They may be bright or dark, may touch, and may be from 6 to 200 pixels across. A small network
+    shifts each pixel toward its object's centre, and mean shift finds where the pixels gather.
+
+    Args:
+        image: An array of shape ([depth,] height, width[, bands]) and any real type, or a path.
+
+    Returns:
+        The `Objects`. For a Dask or Zarr array, or a very large file, their labels are lazy.
+
+    Example:
+        >>> y, x = np.mgrid[:60, :80]
+        >>> touching = (np.hypot(y - 30, x - 28) < 12) | (np.hypot(y - 30, x - 50) < 12)
+        >>> objects = segtrack.detect(touching)
+        >>> objects.count, sorted(objects.table()["centroid_x"].round().tolist())
+        (2, [28.0, 50.0])
+    """
+    data, description = _load(image, options, lazy=options.tile_size is not None)
+    return detect_described(data, options.mask, DetectOptions.taken_from(options), description)
 
 
 @with_options(SmoothKeywords)
@@ -109,7 +136,7 @@ def track(
 
 
 def _load(
-    image: Any, options: SegmentKeywords | SmoothKeywords, lazy: bool
+    image: Any, options: SegmentKeywords | SmoothKeywords | DetectKeywords, lazy: bool
 ) -> tuple[Any, Description]:
     if isinstance(image, str | os.PathLike):
         source = open_one(Path(image), options.series).source.as_image(options.channel_axis)

@@ -27,7 +27,7 @@ def in_this_thread() -> contextlib.AbstractContextManager[None]:
 
 
 def on_tile(advance: Callable[[int], None]) -> contextlib.AbstractContextManager[None]:
-    """Inside the block, call `advance(total)` for each tile that the Segment stage finishes."""
+    """Inside the block, call `advance(total)` for each tile that a stage finishes."""
     return _setting(tile_listener, advance)
 
 

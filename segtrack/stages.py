@@ -11,6 +11,7 @@ from segtrack.pipeline.geometry import Resize as Resize
 from segtrack.pipeline.regions import Quantize as Quantize
 from segtrack.pipeline.regions import Segment as Segment
 from segtrack.pipeline.regions import Smooth as Smooth
+from segtrack.pipeline.reports import WriteCounts as WriteCounts
 from segtrack.pipeline.reports import WritePlot as WritePlot
 from segtrack.pipeline.reports import WritePolygons as WritePolygons
 from segtrack.pipeline.reports import WriteTable as WriteTable

@@ -33,7 +33,7 @@ def images(draw, shape):
 
 @pytest.mark.skipif(CHECKED, reason="this is that process")
 def test_with_bounds_checks_on(bounds_checked):
-    assert "4 passed" in bounds_checked.stdout, bounds_checked.stdout
+    assert "5 passed" in bounds_checked.stdout, bounds_checked.stdout
     assert bounds_checked.returncode == 0
 
 
@@ -122,3 +122,19 @@ def test_points(points, bandwidth, kernel):
     assert np.isfinite(
         segtrack.regress(points, points[:, 0], points + 1, bandwidth=bandwidth).corrected
     ).all()
+
+
+@checked
+@settings(max_examples=60)
+@given(
+    st.data(), st.sampled_from([(), (), (1,), (3,)]), sides, sides, st.sampled_from([None, 3, 99])
+)
+def test_detect(data, depth, height, width, diameter):
+    shape = (*depth, height, width)
+    image = data.draw(images((*shape, data.draw(st.sampled_from([1, 3, 5])))))
+    spacing = data.draw(
+        st.lists(st.sampled_from([1e-9, 1, 3, 1e9]), min_size=len(shape), max_size=len(shape))
+    )
+    found = segtrack.detect(image, channel_axis=-1, spacing=spacing, diameter=diameter, min_score=0)
+    assert found.labels.shape == shape
+    assert np.bincount(found.labels.ravel())[1:].tolist() == found.table()["pixels"].tolist()

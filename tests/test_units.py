@@ -159,7 +159,7 @@ def test_table_and_tracks_share_one_unit(first, smooth):
     finding = stages.Segment(regions=2), stages.Detect(), stages.Track(outline=True)
     writers = stages.WriteTable("r.csv"), stages.WriteTracks("t.csv", smooth=smooth)
     list(segtrack.run(source, *first, *finding, *writers, stages.WriteLabels("l.tif")))
-    region, track = read_rows("r.csv")[1], read_rows("t.csv")
+    region, track = read_rows("r.csv")[0], read_rows("t.csv")
     assert region["unit"] == track[0]["unit"] == "µm"
     assert [float(region["area"]), float(track[0]["area"])] == pytest.approx([32, 32], rel=0.07)
     assert float(region["centroid_x"]) == pytest.approx(19.5 / 2, abs=0.15)

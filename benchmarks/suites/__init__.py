@@ -29,6 +29,7 @@ SUITES = {
     for suite in (
         Suite("photos", "quality"),
         Suite("nuclei", "quality"),
+        Suite("objects", "quality"),
         Suite("fields", "quality"),
         Suite("superpixels", "quality"),
         Suite("speed", "speed"),

@@ -20,10 +20,12 @@ class Numbers(click.ParamType):
 
     name = "numbers"
 
-    def __init__(self, kind: type = float) -> None:
-        self._kind = kind
+    def __init__(self, kind: type = float, or_word: bool = False) -> None:
+        self._kind, self._or_word = kind, or_word
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if self._or_word and value.isalpha():
+            return value.lower()
         try:
             return [self._kind(part) for part in value.strip("()[] ").split(",")]
         except ValueError:
@@ -79,7 +81,7 @@ def _reader(annotation: Any) -> Any:
     if items == [str]:
         return lambda text: text.split(",")
     if items:
-        return Numbers(int if items == [int] else float)
+        return Numbers(int if items == [int] else float, or_word=str in kinds)
     return _number_or_word if kinds == {int, str} else kinds.pop()
 
 
@@ -114,4 +116,5 @@ scheduler = option(
 )
 selection = of(Selection)
 series = of(Selection, without=set(Selection.__struct_fields__) - {"series"})
+counts = option("--counts", metavar="PATH", help="A row per image, with its count: .csv or .tsv.")
 plot = option("--plot", metavar="PATH", help="Plot the result: .png, .svg or .pdf.")

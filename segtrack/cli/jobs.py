@@ -21,8 +21,11 @@ from segtrack.cli.console import (
 )
 from segtrack.errors import UsageError, import_extra
 from segtrack.io.folders import is_folder, list_images
+from segtrack.objects.result import Objects
+from segtrack.pipeline.gathering import gathered, gathering_stages, is_part, output_of
 from segtrack.pipeline.inputs import Input, open_batch
 from segtrack.pipeline.runner import anchored, check_pipeline, flow, is_tracking, planned_outputs
+from segtrack.pipeline.stage import Stage
 from segtrack.pipeline_files import Pipeline, dump_pipeline
 
 Job = tuple[Input, Pipeline]
@@ -32,13 +35,16 @@ def expand_inputs(
     paths: Sequence[Path], pipeline: Pipeline, scheduler: str | None = None
 ) -> list[Input]:
     """A folder is one clip to a pipeline that tracks, and a batch to any other."""
-    if not is_tracking(pipeline.stages):
+    is_listed = not is_tracking(pipeline.stages) and any(map(is_folder, paths))
+    if is_listed:
         paths = [
             file for path in paths for file in (list_images(path) if is_folder(path) else [path])
         ]
     if scheduler:  # a worker's current folder is not ours
         paths = [path.absolute() for path in paths]
-    return list(open_batch(paths, pipeline.selection.series))
+    return [
+        one._replace(is_listed=is_listed) for one in open_batch(paths, pipeline.selection.series)
+    ]
 
 
 def print_pipeline(pipeline: Pipeline) -> int:
@@ -53,7 +59,28 @@ def run_jobs(
     also_read: Sequence[Path] = (),
 ) -> int:
     """Check every job, then run each; one bad input does not stop the rest. Returns the status."""
-    check_pipeline([(one, pipeline.stages) for one, pipeline in jobs], overwrite, also_read)
+    inputs = [one for one, _ in jobs]
+    shared = gathering_stages(inputs, jobs[0][1].stages)
+    check_pipeline([(one, pipeline.stages) for one, pipeline in jobs], overwrite, also_read, shared)
+    tables = [output_of(stage).path for stage in shared]
+    with _noting_partial_files(tables), contextlib.ExitStack() as stack:
+        for stage in shared:
+            parts = stack.enter_context(gathered(stage, inputs, overwrite))
+            jobs = [_with_stage(job, stage, part) for job, part in zip(jobs, parts, strict=True)]
+        statuses = _run_each(jobs, overwrite, scheduler)
+    if len(jobs) > 1 or tables:
+        done = f"{len(jobs) - len(statuses)} of {count(len(jobs), 'input')} done"
+        say("; ".join([done, *_wrote(tables)]))
+    return max(statuses, default=0)
+
+
+def _with_stage(job: Job, old: Stage, new: Stage) -> Job:
+    one, pipeline = job
+    return one, pipeline._replace(stages=[new if at == old else at for at in pipeline.stages])
+
+
+def _run_each(jobs: Sequence[Job], overwrite: bool, scheduler: str | None) -> list[int]:
+    """Returns the status of each job that failed."""
     statuses = []
     with announce_compiling(), _outcomes(jobs, overwrite, scheduler) as outcomes:
         bar = progress(outcomes, total=len(jobs), unit="file", disable=len(jobs) == 1)
@@ -66,9 +93,7 @@ def run_jobs(
             if number == len(jobs) or jobs[number][0].path != one.path:
                 one.close()
             stopping.check()
-    if len(jobs) > 1:
-        say(f"{len(jobs) - len(statuses)} of {count(len(jobs), 'input')} done")
-    return max(statuses, default=0)
+    return statuses
 
 
 @contextlib.contextmanager
@@ -103,37 +128,59 @@ def _run_on_worker(one: Input, pipeline: Pipeline, overwrite: bool) -> str:
 def _run_job(one: Input, pipeline: Pipeline, overwrite: bool) -> str:
     began = time.perf_counter()
     outputs = [output.path for output in planned_outputs(one, pipeline.stages)]
-    older = set(_partial_files(outputs))
-    states, ids = Counter[str](), set[int]()
+    outputs = [path for path in outputs if not is_part(path)]
+    states, ids, counts = Counter[str](), set[int](), list[int]()
     frames, last = 0, None
-    try:
-        with (
-            contextlib.closing(flow(one, pipeline.stages, pipeline.selection, overwrite)) as stream,
-            progress(desc=one.path.name, unit="frame") as bar,
-            _tile_progress(),
-        ):
-            for last in stream:
-                frames += 1
-                states.update(target.state for target in last.targets)
-                ids.update(target.id for target in last.targets)
-                if not last.origin.is_still:
-                    bar.total = last.origin.count and max(last.origin.count, frames)
-                    bar.update()
-    except BaseException as error:
-        if kept := [str(file) for file in _partial_files(outputs) if file not in older]:
-            error.add_note(f"kept {', '.join(kept)}")
-        raise
+    with (
+        _noting_partial_files(outputs),
+        contextlib.closing(flow(one, pipeline.stages, pipeline.selection, overwrite)) as stream,
+        progress(desc=one.path.name, unit="frame") as bar,
+        _tile_progress(),
+    ):
+        for last in stream:
+            frames += 1
+            states.update(target.state for target in last.targets)
+            ids.update(target.id for target in last.targets)
+            if last.objects is not None:
+                counts = [min([*counts, last.objects.count]), max([*counts, last.objects.count])]
+            if not last.origin.is_still:
+                bar.total = last.origin.count and max(last.origin.count, frames)
+                bar.update()
     facts = [count(frames, "frame")]
-    if last is not None and last.origin.is_still and last.segmentation is not None:
+    if last is not None and last.origin.is_still and last.objects is not None:
+        facts = [_describe_objects(last.objects)]
+    elif last is not None and last.origin.is_still and last.segmentation is not None:
         facts = [count(last.segmentation.count, "region")]
+    elif counts and not ids:
+        facts.append(f"{' to '.join(map(str, sorted(set(counts))))} objects each")
     if ids:
         shares = (
             f"{number / states.total():.0%} {state}" for state, number in states.most_common()
         )
         facts.append(f"{count(len(ids), 'target')} ({', '.join(shares)})")
     done = f"{one.name}: {', '.join(facts)} in {time.perf_counter() - began:.1f} s"
-    wrote = [f"wrote {', '.join(map(str, outputs))}"] if outputs else []
-    return "; ".join([done, *one.source.notes, *wrote])
+    return "; ".join([done, *one.source.notes, *_wrote(outputs)])
+
+
+def _describe_objects(objects: Objects) -> str:
+    size = f" of about {objects.diameter:.0f} px" if objects.count and objects.diameter > 0 else ""
+    return count(objects.count, "object") + size
+
+
+def _wrote(outputs: Sequence[Path]) -> list[str]:
+    return [f"wrote {', '.join(map(str, outputs))}"] if outputs else []
+
+
+@contextlib.contextmanager
+def _noting_partial_files(outputs: Sequence[Path]) -> Iterator[None]:
+    """Add to an error the names under which unfinished outputs were kept."""
+    older = set(_partial_files(outputs))
+    try:
+        yield
+    except BaseException as error:
+        if kept := [str(file) for file in _partial_files(outputs) if file not in older]:
+            error.add_note(f"kept {', '.join(kept)}")
+        raise
 
 
 def _partial_files(outputs: Sequence[Path]) -> Iterator[Path]:

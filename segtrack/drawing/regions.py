@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+NOTEBOOK_SIDE = 1024  # the longest side of a result's picture in a notebook
 _BOUNDARY = (255, 230, 0)
 _SHADOW = 0.45
 _SIDE_PER_LINE_PIXEL = 1400
@@ -38,6 +39,10 @@ def to_rgb(image: np.ndarray, limits: tuple[float, float] | None = None) -> np.n
     return np.array(image, order="C") if image.shape[2] == 3 else image.repeat(3, axis=2)
 
 
+def line_width(shape: tuple[int, ...]) -> int:
+    return 1 + max(shape) // _SIDE_PER_LINE_PIXEL
+
+
 def boundary_mask(labels: np.ndarray) -> np.ndarray:
     """Mark each pixel whose label differs from that on its right or below."""
     edges = np.zeros(labels.shape, np.uint8)
@@ -46,15 +51,11 @@ def boundary_mask(labels: np.ndarray) -> np.ndarray:
     return edges
 
 
-def draw_boundaries(
-    image: np.ndarray, labels: np.ndarray, longest_side: int | None = None
-) -> np.ndarray:
+def draw_boundaries(image: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Outline the regions in yellow with a dark rim, which shows on any colour; masked is black."""
-    stride = -(-max(labels.shape) // longest_side) if longest_side else 1
-    image, labels = np.atleast_3d(image)[::stride, ::stride, :3], labels[::stride, ::stride]
     picture = np.ascontiguousarray(to_rgb(image, display_range(image, labels != 0)))
     picture[labels == 0] = 0
-    width = 1 + max(labels.shape) // _SIDE_PER_LINE_PIXEL
+    width = line_width(labels.shape)
     line = cv2.dilate(boundary_mask(labels), np.ones((width, width), np.uint8))
     rim = cv2.dilate(line, np.ones((2, 2), np.uint8)).astype(bool)
     picture[rim] = picture[rim] * _SHADOW

@@ -206,9 +206,7 @@ class TableWriter:
     """Writes CSV or TSV by the suffix, in UTF-8, with decimal points."""
 
     def __init__(self, file: Any, suffix: str) -> None:
-        self._writer = csv.writer(
-            file, delimiter="\t" if suffix.lower() == ".tsv" else ",", lineterminator="\n"
-        )
+        self._writer = csv.writer(file, delimiter=_delimiter(suffix), lineterminator="\n")
         self._names: list[str] | None = None
 
     def write(self, names: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
@@ -226,6 +224,10 @@ class TableWriter:
             self.write(list(columns), zip(*parts, strict=True))
 
 
+def _delimiter(suffix: str) -> str:
+    return "\t" if suffix.lower() == ".tsv" else ","
+
+
 def _spell_cell(value: Any) -> Any:
     if isinstance(value, float):
         return numbers.spell(value)
@@ -234,6 +236,29 @@ def _spell_cell(value: Any) -> Any:
 
 def open_text(path: Path) -> Any:
     return path.open("w", encoding="utf-8", newline="")
+
+
+def stack_tables(path: Path, column: str, parts: Sequence[tuple[str, Path]]) -> None:
+    """Put tables that `TableWriter` wrote under one another, with each one's name in a new column.
+
+    A column that a table lacks is left empty in its rows.
+    """
+
+    def rows_of(part: Path) -> Iterator[list[str]]:
+        with part.open(encoding="utf-8", newline="") as file:
+            yield from csv.reader(file, delimiter=delimiter)
+
+    delimiter = _delimiter(path.suffix)
+    names = dict.fromkeys(name for _, part in parts for name in next(rows_of(part)))
+    with open_text(path) as file:
+        writer = csv.DictWriter(file, [column, *names], delimiter=delimiter, lineterminator="\n")
+        if parts:
+            writer.writeheader()
+        for name, part in parts:
+            rows = rows_of(part)
+            # A file's name need not be valid text.
+            header, cell = next(rows), as_text_cell(name.encode(errors="backslashreplace").decode())
+            writer.writerows({column: cell, **dict(zip(header, row, strict=True))} for row in rows)
 
 
 def write_extended(

@@ -10,6 +10,8 @@ from segtrack.errors import UsageError, require_count, require_positive, require
 from segtrack.options.declaration import Option, Options
 from segtrack.options.frames import Series
 
+COLOUR_ORDERS = ("auto", "rgb", "bgr", "bands")
+
 
 def _check_each_positive(name: str, values: Any) -> None:
     import numpy as np
@@ -29,7 +31,7 @@ def _check_axis(name: str, value: Any) -> None:
         raise UsageError(f"{name} must be an axis number, None or 'auto', not {value!r}")
 
 
-def _check_share(name: str, value: Any) -> None:
+def check_share(name: str, value: Any) -> None:
     if not (isinstance(value, Real) and 0 <= float(value) <= 1):
         raise UsageError(f"{name} must be a number from 0 to 1, not {value!r}")
 
@@ -41,6 +43,34 @@ Threads = Annotated[
         "By default, every core that the process may use. The result is the same for any number.",
         check=lambda _, threads: require_threads(threads),
         when_unset="all cores",
+    ),
+]
+ChannelAxis = Annotated[
+    int | str | None,
+    Option(
+        "The axis of the bands.",
+        'None if there is none. With "auto", it is a last axis of up to four.',
+        check=_check_axis,
+        metavar="N|none",
+    ),
+]
+Spacing = Annotated[
+    Sequence[float] | None,
+    Option(
+        "Size of a pixel or voxel.",
+        "One length for each spatial axis, in any unit, in place of the file's own.",
+        check=_check_each_positive,
+        metavar="[Z,]Y,X",
+        when_unset="the file's own",
+    ),
+]
+TileSize = Annotated[
+    int | None,
+    Option(
+        "Work in tiles of this many pixels a side.",
+        "Lazy arrays and very large files are tiled anyway.",
+        check=partial(require_count, least=8),
+        when_unset="only for large images",
     ),
 ]
 
@@ -84,28 +114,11 @@ class FilterOptions(Options, frozen=True, kw_only=True):
             "How to read the channels.",
             '"rgb", "bgr", or "bands" for no conversion. With "auto", a file\'s tags decide, and '
             "an array of three channels is RGB.",
-            choices=("auto", "rgb", "bgr", "bands"),
+            choices=COLOUR_ORDERS,
         ),
     ] = "auto"
-    channel_axis: Annotated[
-        int | str | None,
-        Option(
-            "The axis of the bands.",
-            'None if there is none. With "auto", it is a last axis of up to four.',
-            check=_check_axis,
-            metavar="N|none",
-        ),
-    ] = "auto"
-    spacing: Annotated[
-        Sequence[float] | None,
-        Option(
-            "Size of a pixel or voxel.",
-            "One length for each spatial axis, in any unit, in place of the file's own.",
-            check=_check_each_positive,
-            metavar="[Z,]Y,X",
-            when_unset="the file's own",
-        ),
-    ] = None
+    channel_axis: ChannelAxis = "auto"
+    spacing: Spacing = None
     threads: Threads = None
     device: Annotated[
         str,
@@ -123,7 +136,7 @@ class SegmentOptions(FilterOptions, frozen=True, kw_only=True):
         Option(
             "From 0, the plain regions, to 1, a single one.",
             f"It is where to cut the hierarchy; by default at {defaults.MERGE}.",
-            check=_check_share,
+            check=check_share,
             when_unset=str(defaults.MERGE),
         ),
     ] = None
@@ -150,15 +163,7 @@ class SegmentOptions(FilterOptions, frozen=True, kw_only=True):
             when_unset="about half the spatial bandwidth",
         ),
     ] = None
-    tile_size: Annotated[
-        int | None,
-        Option(
-            "Work in tiles of this many pixels a side.",
-            "Lazy arrays and very large files are tiled anyway.",
-            check=partial(require_count, least=8),
-            when_unset="only for large images",
-        ),
-    ] = None
+    tile_size: TileSize = None
 
     def __post_init__(self) -> None:
         given = [name for name in ("merge", "regions", "size") if getattr(self, name) is not None]
@@ -168,7 +173,7 @@ class SegmentOptions(FilterOptions, frozen=True, kw_only=True):
 
 
 # A call on one image takes two more keywords, which have no place in a stage.
-_Mask = Annotated[
+Mask = Annotated[
     Any,
     Option(
         "An array of the image's spatial shape, true where pixels count.",
@@ -178,10 +183,10 @@ _Mask = Annotated[
 
 
 class SmoothKeywords(FilterOptions, frozen=True, kw_only=True):
-    mask: _Mask = None
+    mask: Mask = None
     series: Series = None
 
 
 class SegmentKeywords(SegmentOptions, frozen=True, kw_only=True):
-    mask: _Mask = None
+    mask: Mask = None
     series: Series = None

@@ -28,10 +28,10 @@ class Painter:
         return to_rgb(np.asarray(image), self._limits)
 
     def overlay(self, frame: Frame) -> np.ndarray:
-        """Draw the targets if there are any, or else the regions."""
-        if frame.segmentation is not None and not frame.targets and frame.detections is None:
-            is_photo = isinstance(frame.image, np.ndarray) and frame.segmentation.layout.bands <= 4
-            return frame.segmentation.overlay(None if is_photo else defaults.PREVIEW_SIDE)
+        """Draw the targets; or, where nothing is being tracked, the objects or the regions."""
+        if (result := frame.labelled) and not (frame.targets or frame.is_tracked):
+            is_photo = isinstance(frame.image, np.ndarray) and result.layout.bands <= 4
+            return result.overlay(None if is_photo else defaults.PREVIEW_SIDE)
         picture, at = self.plain(in_memory(frame.image), frame.description), frame.geometry
         self._targets.begin([target.id for target in frame.targets])
         for target in frame.targets:
@@ -48,7 +48,7 @@ class Painter:
 
 
 class Draw(BuiltIn, Options, frozen=True):
-    """Replace each image by an 8-bit RGB picture of it, with its targets or else its regions.
+    """Replace each image by an 8-bit RGB picture of it, with its targets, objects or regions.
 
     Example:
         >>> (frame,) = segtrack.run(np.zeros((40, 60)), stages.Segment(), stages.Draw())

@@ -101,7 +101,7 @@ class Track(BuiltIn, TrackOptions, frozen=True, dict=True):
                     )
                     for target in targets
                 ]
-            yield frame.replace(targets=tuple(targets))
+            yield frame.replace(targets=tuple(targets), is_tracked=True)
 
     def _follow_prompts(self, frames: Frames) -> Iterator[tuple[Frame, Any]]:
         from segtrack.tracking.multi import MultiTracker

@@ -10,6 +10,7 @@ import numpy as np
 
 from segtrack.io.description import Description
 from segtrack.io.georeference import Georeference
+from segtrack.objects.result import Objects
 from segtrack.segmentation.result import Segmentation
 from segtrack.tracking.target import Box, Outline, Target
 
@@ -72,9 +73,11 @@ class Frame:
         segmentation: From a segment stage. Its labels match `image`.
         detections: From a detect stage, or your own: `Detection`s or boxes, in source coordinates.
         targets: From a track stage, in source coordinates.
+        objects: From a detect stage. Their labels match `image`.
+        is_tracked: Whether a track stage has set `targets`, even to none.
         description: What the image's axes and values mean, with its units and georeference.
-        segmented: The description of the image that a segment stage saw, which later stages may
-            have drawn over.
+        segmented: The description of the image that a segment or detect stage saw, which later
+            stages may have drawn over.
         origin: What all the frames of one input share, such as the reader's `notes`.
         placement: Where the image lies in its source, once it has been cropped or resized.
 
@@ -89,6 +92,8 @@ class Frame:
     segmentation: Segmentation | None = None
     detections: Sequence[Any] | None = None
     targets: Sequence[Target] = ()
+    objects: Objects | None = field(default=None, kw_only=True)
+    is_tracked: bool = field(default=False, kw_only=True)
     origin: Origin = field(default_factory=Origin, kw_only=True)
     description: Description = field(default=Description.of_array(()), kw_only=True)
     segmented: Description | None = field(default=None, kw_only=True)
@@ -115,11 +120,17 @@ class Frame:
         return dataclasses.replace(self, **changes)
 
     @property
+    def labelled(self) -> Objects | Segmentation | None:
+        """What the writers write: the objects, if a detect stage came last, or else the regions."""
+        return self.objects or self.segmentation
+
+    @property
     def geometry(self) -> Placement:
         return self.placement or Placement(self.image.shape[:2], self.description.georeference)
 
     def __repr__(self) -> str:
         found = f", {self.segmentation!r}" if self.segmentation else ""
+        found += f", {self.objects!r}" if self.objects else ""
         found += f", {len(self.targets)} targets" if self.targets else ""
         return f"Frame({self.index}, {self.time:.3f} s, shape {self.image.shape}{found})"
 

@@ -19,7 +19,7 @@ from segtrack.tracking.target import check_box
 
 class _MovesPixels(BuiltIn, Options, frozen=True):
     def refuses(self) -> dict[str, str]:
-        return {"segmentation": "would part the image from its labels: put it before segment"}
+        return {"regions": "would part the image from its labels: put it before segment"}
 
 
 @documented
@@ -118,4 +118,4 @@ def _moved(
     )
     flat = frame.description.with_bands_known()
     description = flat.moved(image.shape[:2], left, top, scale_x, scale_y)
-    return frame.replace(image=image, description=description, placement=placement)
+    return frame.replace(image=image, description=description, placement=placement, objects=None)

@@ -16,6 +16,7 @@ class Input(NamedTuple):
     path: Path
     opened: Source | Exception
     number: int | None = None  # from 1, if the file has several series
+    is_listed: bool = False  # whether it was found by listing a folder
 
     @property
     def stem(self) -> str:

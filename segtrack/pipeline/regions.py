@@ -112,7 +112,7 @@ class Segment(BuiltIn, SegmentOptions, frozen=True):
         2
     """
 
-    gives = ("segmentation",)
+    gives = ("segmentation", "regions")
 
     def __call__(self, frames: Frames) -> Frames:
         encoding = None
@@ -120,7 +120,9 @@ class Segment(BuiltIn, SegmentOptions, frozen=True):
             options, description = reconcile(self, frame.description, frame.placement)
             result = segment_described(frame.image, None, options, description, encoding).persist()
             encoding = result.encoding  # a clip keeps its first frame's white level
-            yield frame.replace(segmentation=result, description=description, segmented=description)
+            yield frame.replace(
+                segmentation=result, objects=None, description=description, segmented=description
+            )
 
 
 @documented

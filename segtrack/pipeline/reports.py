@@ -23,16 +23,17 @@ from segtrack.pipeline.rulers import measuring_georeference, pixel_size, unit_of
 from segtrack.pipeline.writers import (
     Sink,
     Writer,
-    segmentation_of,
+    result_of,
     segmented_description,
     source_labels,
 )
+from segtrack.segmentation.table import Table
 from segtrack.tracking.measurements import COLUMNS, Odometer, PixelSize, Row, rounded, smooth_rows
 
 
 def source_table(frame: Frame) -> dict[str, np.ndarray]:
     """A frame's region table, taken back through any crop and resize, with its unit named."""
-    result, description = segmentation_of(frame), segmented_description(frame)
+    result, description = result_of(frame), segmented_description(frame)
     georeference = measuring_georeference(description)
     table = dict(result.table())
     if (at := frame.placement) is not None:
@@ -50,6 +51,8 @@ def source_table(frame: Frame) -> dict[str, np.ndarray]:
                 if not is_calibrated:
                     table["area"] = table["area"] / scale
                     table["perimeter"] = table["perimeter"] / scale**0.5  # both axes scale alike
+                    if "diameter" in table:
+                        table["diameter"] = table["diameter"] / scale**0.5
     names = {"unit": result.unit} | ({"crs": georeference.crs_name} if georeference else {})
     return table | {key: np.full(len(table["label"]), name, object) for key, name in names.items()}
 
@@ -58,17 +61,8 @@ def _time_unit(frame: Frame) -> str:
     return units.SECONDS if frame.origin.is_timed else "frame"
 
 
-@documented
-class WriteTable(Writer, frozen=True):
-    """Write a row per region, as .csv or .tsv. For a clip, each row starts with its frame.
-
-    Example:
-        >>> image = np.kron([[0, 200]], np.ones((20, 30))).astype(np.uint8)
-        >>> write = stages.WriteTable("regions.csv")
-        >>> frames = list(segtrack.run(image, stages.Segment(), write))
-        >>> Path("regions.csv").read_text()[:17]
-        'label,area,pixels'
-    """
+class TableReport(Writer, frozen=True):
+    """Rows about each frame's regions or objects. For a clip, each row starts with its frame."""
 
     suffixes = TABLE_SUFFIXES
 
@@ -76,12 +70,15 @@ class WriteTable(Writer, frozen=True):
     def needs(self) -> tuple[str, ...]:
         return ("segmentation",)
 
+    def rows(self, frame: Frame) -> Table:
+        raise NotImplementedError
+
     @contextlib.contextmanager
     def open(self, path: Path, first: Frame) -> Iterator[Sink]:
         def write(frame: Frame) -> None:
-            table = source_table(frame)
+            table = self.rows(frame)
             if not first.origin.is_still:
-                column = partial(np.full, len(table["label"]))
+                column = partial(np.full, len(table["unit"]))
                 table = {"frame": column(frame.index), "time": column(frame.time)} | table
                 table["time_unit"] = column(_time_unit(frame))
             writer.write_columns(table)
@@ -98,8 +95,46 @@ class WriteTable(Writer, frozen=True):
 
 
 @documented
+class WriteTable(TableReport, frozen=True):
+    """Write a row per region or object, as .csv or .tsv. For a clip, each starts with its frame.
+
+    Example:
+        >>> image = np.kron([[0, 200]], np.ones((20, 30))).astype(np.uint8)
+        >>> write = stages.WriteTable("regions.csv")
+        >>> frames = list(segtrack.run(image, stages.Segment(), write))
+        >>> Path("regions.csv").read_text()[:17]
+        'label,area,pixels'
+    """
+
+    def rows(self, frame: Frame) -> Table:
+        return source_table(frame)
+
+
+@documented
+class WriteCounts(TableReport, frozen=True):
+    """Write a row per image, with its count and their total area, as .csv or .tsv.
+
+    For objects, it also says how many of them the border cuts.
+
+    Example:
+        >>> image = np.kron([[0, 200]], np.ones((20, 30))).astype(np.uint8)
+        >>> write = stages.WriteCounts("counts.csv")
+        >>> frames = list(segtrack.run(image, stages.Segment(), write))
+        >>> Path("counts.csv").read_text().split()
+        ['count,area,unit', '2,1200,px']
+    """
+
+    def rows(self, frame: Frame) -> Table:
+        table = source_table(frame)
+        row: dict[str, Any] = {"count": len(table["label"])}
+        row |= {name: table[name].sum() for name in ("on_border", "area") if name in table}
+        row["unit"] = result_of(frame).unit
+        return {name: np.array([value]) for name, value in row.items()}
+
+
+@documented
 class WritePolygons(Writer, frozen=True):
-    """Write a still's regions as polygons with the table's columns: .gpkg or .geojson.
+    """Write a still's regions or objects as polygons with the table's columns: .gpkg or .geojson.
 
     Example:
         >>> image = np.kron([[0, 200]], np.ones((20, 30))).astype(np.uint8)

@@ -71,13 +71,19 @@ def planned_outputs(source: Any, stages: Iterable[Stage]) -> list[Output]:
 
 
 def check_pipeline(
-    jobs: Sequence[tuple[Any, Sequence[Stage]]], overwrite: bool, also_read: Iterable[Path] = ()
+    jobs: Sequence[tuple[Any, Sequence[Stage]]],
+    overwrite: bool,
+    also_read: Iterable[Path] = (),
+    shared: Sequence[Stage] = (),
 ) -> None:
-    """Check the stages' order, and all that they would write, for each `Input` or array."""
-    inputs, outputs = list(also_read), []
+    """Check the stages' order, and all that they would write, for each `Input` or array.
+
+    `shared` are those of the stages that write one file for all the jobs.
+    """
+    inputs, outputs = list(also_read), planned_outputs(None, shared)
     for source, stages in jobs:
         check_order(stages)
-        outputs += planned_outputs(source, stages)
+        outputs += planned_outputs(source, [stage for stage in stages if stage not in shared])
         inputs += [file for stage in _built_in(stages) for file in stage.inputs()]
         inputs += source.files if isinstance(source, Input) else ()
     prepare_outputs(inputs, outputs, overwrite)

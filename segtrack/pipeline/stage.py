@@ -13,7 +13,7 @@ Frames = Iterator[Frame]
 Stage = Callable[[Frames], Frames]
 
 _PROVIDERS = {
-    "segmentation": "put a segment stage before it",
+    "segmentation": "put a segment or a detect stage before it",
     "detections": "give it a box or a point, or put a detect stage before it",
     "targets": "put a track stage before it",
     "outlines": "put a track stage with outline = true before it",

@@ -19,6 +19,7 @@ from segtrack.io.arrays import whole
 from segtrack.io.description import Description
 from segtrack.io.drafts import draft_file, draft_folder
 from segtrack.io.outputs import Output, expand, frame_file, own_frames, require_suffix
+from segtrack.objects.result import Objects
 from segtrack.options.declaration import documented
 from segtrack.options.outputs import OutputOptions
 from segtrack.pipeline.drawing import Painter
@@ -97,15 +98,15 @@ def behind(write: Callable[..., object]) -> Iterator[Callable[..., None]]:
             future.result()
 
 
-def segmentation_of(frame: Frame) -> Segmentation:
-    if frame.segmentation is None:
-        raise UsageError("there is no segmentation to write: put a segment stage first")
-    return frame.segmentation
+def result_of(frame: Frame) -> Objects | Segmentation:
+    if frame.labelled is None:
+        raise UsageError("there is no segmentation to write: put a segment or detect stage first")
+    return frame.labelled
 
 
 def segmented_description(frame: Frame) -> Description:
-    """Of the image that the segmentation is of, even if a user's own stage made that."""
-    layout = segmentation_of(frame).layout
+    """Of the image that the labels are of, even if a user's own stage made that."""
+    layout = result_of(frame).layout
     shape = list(layout.shape)
     if layout.channel_axis is not None:
         shape.insert(layout.channel_axis, layout.bands)
@@ -116,7 +117,7 @@ def segmented_description(frame: Frame) -> Description:
 
 
 def source_labels(frame: Frame) -> Any:
-    labels = segmentation_of(frame).labels
+    labels = result_of(frame).labels
     return frame.placement.labels_to_source(whole(labels)) if frame.placement else labels
 
 
@@ -141,7 +142,7 @@ class WriteLabels(Writer, frozen=True):
 
     def open(self, path: Path, first: Frame) -> contextlib.AbstractContextManager[Sink]:
         def write(draft: Path, frame: Frame) -> None:
-            count = segmentation_of(frame).count
+            count = result_of(frame).count
             formats.write_labels(
                 draft,
                 path,
@@ -290,7 +291,7 @@ def _written(frame: Frame) -> Description:
 
 @documented
 class WriteOverlay(_PictureWriter, frozen=True):
-    """Write each image with its targets, or else its region boundaries, drawn on it.
+    """Write each image with its targets, or else its objects or regions, drawn on it.
 
     Example:
         >>> image = np.kron([[0, 200]], np.ones((20, 30))).astype(np.uint8)
@@ -307,7 +308,7 @@ class WriteOverlay(_PictureWriter, frozen=True):
 
 @documented
 class WriteRender(_PictureWriter, frozen=True):
-    """Write each image with every region in its mean colour.
+    """Write each image with every region or object in its mean colour.
 
     Example:
         >>> image = np.kron([[0, 200]], np.ones((20, 30))).astype(np.uint8)
@@ -318,7 +319,7 @@ class WriteRender(_PictureWriter, frozen=True):
     """
 
     def hidden(self, frame: Frame) -> Any:
-        hidden = segmentation_of(frame).labels == 0
+        hidden = result_of(frame).labels == 0
         return None if isinstance(hidden, np.ndarray) and not hidden.any() else hidden
 
     @property
@@ -326,4 +327,4 @@ class WriteRender(_PictureWriter, frozen=True):
         return ("segmentation",)
 
     def picture(self, frame: Frame, painter: Painter) -> tuple[Any, Description]:
-        return segmentation_of(frame).render(), segmented_description(frame)
+        return result_of(frame).render(), segmented_description(frame)

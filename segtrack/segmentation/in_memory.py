@@ -7,23 +7,19 @@ from typing import Any, Self
 import numpy as np
 
 from segtrack.core.grouping import relabel
-from segtrack.drawing.regions import draw_boundaries
 from segtrack.options.images import SegmentOptions
 from segtrack.segmentation.encoding import Encoding
 from segtrack.segmentation.filtering import make_window
 from segtrack.segmentation.hierarchy import Hierarchy
-from segtrack.segmentation.perimeters import count_crossings
+from segtrack.segmentation.labelled import LabelledArray
 from segtrack.segmentation.pixels import read_layout, read_pixels, require_fits_memory
 from segtrack.segmentation.plain import PlainRegions, find_plain_regions, link_modes
 from segtrack.segmentation.result import Segmentation
 from segtrack.segmentation.statistics import ImageStatistics, estimate_statistics, take_sample
 from segtrack.segmentation.table import (
     IN_PIXELS,
-    Measures,
     Ruler,
     Table,
-    mean_colours,
-    measure,
     tabulate,
 )
 
@@ -93,26 +89,15 @@ class InMemorySegmentation(Segmentation):
         return self._plain.hierarchy
 
     def table(self) -> Table:
-        crossings = count_crossings(np.pad(self.labels, 1), self.count)
-        strengths, black = self.hierarchy.strengths(self._merges), self.encoding.black
-        return tabulate(
-            self._measure(), crossings, strengths, self.layout, black, self._ruler, self.labels
-        )
+        own = {"strength": self.hierarchy.strengths(self._merges)}
+        return tabulate(self._labelled.totals, own, self.layout, self._ruler, self.labels)
 
-    def render(self) -> np.ndarray:
-        data = self._plain.image.pixels.data
-        palette = mean_colours(self._measure(), self.encoding.black, data.dtype)
-        return self.layout.from_volume(palette.take(self.labels.reshape(data.shape[:3]), axis=0))
-
-    def overlay(self, longest_side: int | None = None) -> np.ndarray:
-        data = self._plain.image.pixels.data
-        middle = len(data) // 2
-        image = data[middle, ..., ::-1] if self.layout.color == "bgr" else data[middle]
-        return draw_boundaries(image, self.labels.reshape(data.shape[:3])[middle], longest_side)
-
-    def _measure(self) -> Measures:
+    @property
+    def _labelled(self) -> LabelledArray:
         data, black = self._plain.image.pixels.data, self.encoding.black
-        return measure(self.labels.reshape(data.shape[:3]), self.count, data, black)
+        return LabelledArray(
+            self.layout, data, self.labels.reshape(data.shape[:3]), self.count, black
+        )
 
     def __repr__(self) -> str:
         return f"Segmentation({self.count} regions, shape {self.labels.shape})"

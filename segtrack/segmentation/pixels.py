@@ -55,6 +55,9 @@ class Pixels:
     data: np.ndarray  # (depth, height, width, bands), in the image's own type
     valid: np.ndarray | None  # (depth, height, width); None when every pixel counts
 
+    def part(self, key: tuple[slice, ...]) -> "Pixels":
+        return Pixels(self.data[key], None if self.valid is None else self.valid[key])
+
 
 def read_layout(shape: tuple[int, ...], dtype: Any, options: FilterOptions) -> Layout:
     """Work out an array's axes from its shape alone, and refuse what cannot be segmented."""

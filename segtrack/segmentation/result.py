@@ -2,20 +2,17 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
-from segtrack.drawing.regions import encode_png
+from segtrack.drawing.regions import NOTEBOOK_SIDE, draw_boundaries, encode_png
 from segtrack.options.images import SegmentOptions
 from segtrack.segmentation.encoding import Encoding
+from segtrack.segmentation.labelled import Array, Labelled
 from segtrack.segmentation.pixels import Layout
 from segtrack.segmentation.statistics import ImageStatistics
 from segtrack.segmentation.table import Ruler, Table
-
-Array = Any  # a NumPy array; or, of a `TiledSegmentation`, a Dask array
-
-_NOTEBOOK_SIDE = 1024
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -69,6 +66,10 @@ class Segmentation(ABC):
     @property
     @abstractmethod
     def _statistics(self) -> ImageStatistics: ...
+
+    @property
+    @abstractmethod
+    def _labelled(self) -> Labelled: ...
 
     @property
     def range_bandwidth(self) -> tuple[float, ...]:
@@ -145,7 +146,6 @@ class Segmentation(ABC):
             ([600, 600], [0.0, 200.0])
         """
 
-    @abstractmethod
     def render(self) -> Array:
         """Paint each region in its mean colour.
 
@@ -157,8 +157,8 @@ class Segmentation(ABC):
             >>> np.unique(segtrack.segment(image).render()).tolist()
             [0.0, 200.0]
         """
+        return self._labelled.render()
 
-    @abstractmethod
     def overlay(self, longest_side: int | None = None) -> np.ndarray:
         """Draw the boundaries on the image; of a volume, on its middle slice.
 
@@ -173,6 +173,7 @@ class Segmentation(ABC):
             >>> segtrack.segment(np.kron([[0, 200]], np.ones((20, 30)))).overlay().shape
             (20, 60, 3)
         """
+        return draw_boundaries(*self._labelled.preview(longest_side))
 
     def _repr_png_(self) -> bytes:
-        return encode_png(self.overlay(_NOTEBOOK_SIDE))
+        return encode_png(self.overlay(NOTEBOOK_SIDE))

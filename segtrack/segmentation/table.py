@@ -56,10 +56,18 @@ class Measures(NamedTuple):
         return np.split(self.sums[1:, VALUES:] / self.pixels[:, None], 2, axis=1)
 
     def add(self, labels: np.ndarray, part: "Measures") -> None:
-        """Pool a tile's measures, whose rows are those of these distinct labels."""
-        self.sums[labels] += part.sums
-        self.lows[labels] = np.minimum(self.lows[labels], part.lows)
-        self.highs[labels] = np.maximum(self.highs[labels], part.highs)
+        """Pool a tile's measures, whose rows are those of these labels."""
+        np.add.at(self.sums, labels, part.sums)
+        np.minimum.at(self.lows, labels, part.lows)
+        np.maximum.at(self.highs, labels, part.highs)
+
+
+class Totals(NamedTuple):
+    """What a table is made from."""
+
+    measures: Measures
+    crossings: np.ndarray  # from `count_crossings`
+    black: np.ndarray  # see `measure`
 
 
 def measure(
@@ -77,18 +85,11 @@ def measure(
     return totals
 
 
-def tabulate(
-    measures: Measures,
-    crossings: np.ndarray,
-    strengths: np.ndarray,
-    layout: Layout,
-    black: np.ndarray,
-    ruler: Ruler,
-    labels: Any,
-) -> Table:
-    """`Segmentation.table`. `crossings` are from `count_crossings`."""
+def tabulate(totals: Totals, own: Table, layout: Layout, ruler: Ruler, labels: Any) -> Table:
+    """`Segmentation.table`. `own` has the columns that only this kind of result knows."""
+    measures, crossings, black = totals
     table = _places(measures, layout)
-    spacings = np.tile(layout.spacing, (len(strengths), 1))
+    spacings = np.tile(layout.spacing, (len(measures.pixels), 1))
     spacings = ruler.pixel_sizes(table) if ruler.pixel_sizes else spacings
     perimeters = estimate_perimeters(crossings[1:], spacings)
     areas = measures.pixels * spacings.prod(1)
@@ -99,7 +100,7 @@ def tabulate(
     extremes = {"min": measures.lows[1:, 3:], "max": measures.highs[1:, 3:]}
     numbers = {str(band): band for band in range(layout.bands)}
     table |= _by_band(spread, numbers)
-    table["strength"], table["perimeter"] = strengths, perimeters
+    table |= own | {"perimeter": perimeters}
     table["roundness"] = roundness(areas, perimeters, len(layout.shape))
     table |= _by_band(extremes, numbers)
     return table | _by_band(spread | extremes, _usable_names(ruler.band_names, numbers))

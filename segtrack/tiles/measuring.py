@@ -6,9 +6,8 @@ import numpy as np
 
 from segtrack.segmentation.perimeters import count_crossings
 from segtrack.segmentation.pixels import Pixels
-from segtrack.segmentation.statistics import ImageStatistics
 from segtrack.segmentation.table import Measures, measure
-from segtrack.tiles.pieces import Packed
+from segtrack.tiles.joining import Packed
 
 
 class Rim(NamedTuple):
@@ -30,7 +29,7 @@ def measure_tile(
     pieces: Packed,
     lookup: np.ndarray,
     box: np.ndarray,
-    statistics: ImageStatistics,
+    black: np.ndarray,
     rims: list[Rim],
 ) -> tuple[np.ndarray, Measures, np.ndarray]:
     """Return the labels in the tile, with their measures and their `count_crossings`.
@@ -39,7 +38,7 @@ def measure_tile(
     """
     present, compact = np.unique(lookup, return_inverse=True)
     own, count = compact.astype(np.int32).take(pieces.unpack()), len(present) - 1
-    measures = measure(own, count, pixels.data, statistics.encoding.black, box[:, 0])
+    measures = measure(own, count, pixels.data, black, box[:, 0])
 
     places, labels = map(np.concatenate, zip(*rims, strict=True))
     axes = places.shape[1]

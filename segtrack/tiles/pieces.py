@@ -1,7 +1,5 @@
 """The work on one tile: its exact share of the plain regions, and their summaries."""
 
-import zlib
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +18,7 @@ from segtrack.segmentation.scale import cell_size, scale_limits
 from segtrack.segmentation.statistics import ImageStatistics
 from segtrack.segmentation.superpixels import count_for
 from segtrack.segmentation.weights import load_model
+from segtrack.tiles.joining import Packed
 from segtrack.tiles.tiling import Tiling, slices
 
 # A tile makes the merges below this level itself, so that far fewer summaries travel. It keeps
@@ -37,17 +36,6 @@ class Summary(NamedTuple):
     heads: list[np.ndarray]  # per axis: the pieces in that extra layer
     tails: list[np.ndarray]  # per axis: those in the last layer, which is the next tile's head
     regions: graph.RegionGraph | None
-
-
-@dataclass(frozen=True)
-class Packed:
-    """A tile's pieces, compressed. They stay on the worker that made them."""
-
-    data: bytes
-    shape: tuple[int, ...]
-
-    def unpack(self) -> np.ndarray:
-        return np.frombuffer(zlib.decompress(self.data), np.int32).reshape(self.shape)
 
 
 class TileJob(NamedTuple):
@@ -91,8 +79,7 @@ def _filter_box(
 ) -> Filtered:
     """`pixels` cover `read`. The result has the modes of `box`, and the rest of `job.to_filter`."""
     layout, options, seen = job.tiling.layout, job.options, job.to_filter(box, statistics.scale)
-    part = slices(seen - read[:, :1])
-    near = Pixels(pixels.data[part], None if pixels.valid is None else pixels.valid[part])
+    near = pixels.part(slices(seen - read[:, :1]))
     features = make_features(near, statistics, make_window(layout, options), options.threads)
     reach = find_reach(layout, statistics.scale, options)
     wide = job.tiling.grown(box, reach.seeds, reach.seeds)
@@ -131,8 +118,9 @@ def split_tile(
         regions = build_graph(placed, count, features, maps, box - corner, 1, corner[:, 0])
         groups = _merge_inside(regions, labels, job, statistics.scale)
         regions, labels = graph.contract(regions, groups), grouping.relabel(labels, groups)
-    own = np.ascontiguousarray(labels[slices(box - covered[:, :1])])
-    return Packed(zlib.compress(own.data, 1), own.shape), _summarise(labels, box, tiling, regions)
+    return Packed.pack(labels[slices(box - covered[:, :1])]), _summarise(
+        labels, box, tiling, regions
+    )
 
 
 def _summarise(

@@ -1,5 +1,6 @@
 """Dask tasks on a scene's tiles."""
 
+import math
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,15 +9,17 @@ from typing import Any
 
 import numpy as np
 
-from segtrack import scheduling
-from segtrack.errors import import_extra
+from segtrack import scheduling, stopping
+from segtrack.errors import DataError, import_extra
 from segtrack.segmentation.pixels import Layout, read_pixels
 from segtrack.tiles.tiling import Tiling
 
-import_extra("dask.array", "tiles", "segmenting in tiles")
+import_extra("dask.array", "tiles", "working in tiles")
 
 import dask  # noqa: E402
 import dask.array as da  # noqa: E402
+
+_MOST_TILES = 200_000
 
 
 def task(function: Callable[..., Any], *arguments: Any) -> Any:
@@ -32,8 +35,15 @@ def compute(*tasks: Any) -> Any:
     return dask.compute(*tasks, scheduler=scheduling.scheduler())
 
 
-def persist(tasks: list[Any], after_each: Callable[[str], None]) -> Any:
-    """Compute and keep the results where they were made. `after_each` is given each task's name."""
+def persist(tasks: list[Any], tile_task: str, tiles: int) -> Any:
+    """Compute and keep the results where they were made. Tasks of that name count as progress."""
+    advance = scheduling.tile_listener.get()
+
+    def after_each(name: str) -> None:
+        stopping.check()
+        if advance and name.startswith(tile_task):
+            advance(tiles)
+
     # Dask's hooks are start, start_state, pretask, posttask and finish.
     hooks = (None, None, None, lambda key, *_: after_each(str(key)), None)
     return dask.persist(*tasks, scheduler=scheduling.scheduler(), callbacks=[hooks])
@@ -46,6 +56,19 @@ class Scene:
     image: Any
     mask: Any
     tiling: Tiling
+
+    @classmethod
+    def open(cls, image: Any, mask: Any, tiling: Tiling) -> "Scene":
+        """Refuses a mask that does not fit, and too many tiles."""
+        shape, tiles = tiling.layout.shape, math.prod(tiling.counts)
+        mask = mask if mask is None or hasattr(mask, "shape") else np.asarray(mask)
+        if mask is not None and tuple(mask.shape) != shape:
+            raise DataError(f"the mask has shape {tuple(mask.shape)}, but the image's is {shape}")
+        if tiles > _MOST_TILES:
+            raise DataError(
+                f"{tiles:,} tiles are past the limit of {_MOST_TILES:,}: raise tile_size"
+            )
+        return cls(image, mask, tiling)
 
     def on_pixels(self, function: Callable[..., Any], box: np.ndarray, *arguments: Any) -> Any:
         """A task, named after the function, that calls it with a box's `Pixels` and `arguments`."""

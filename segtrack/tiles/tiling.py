@@ -7,11 +7,19 @@ from typing import Any
 
 import numpy as np
 
+from segtrack import defaults
 from segtrack.segmentation.pixels import Layout
+from segtrack.segmentation.scale import variogram_lags
 
 
 def slices(box: np.ndarray) -> tuple[slice, ...]:
     return tuple(slice(start, stop) for start, stop in box.tolist())
+
+
+def default_size(layout: Layout) -> int:
+    """A side that gives a tile about the same memory for any number of bands."""
+    side = defaults.VOLUME_TILE_SIZE if layout.is_volume else defaults.TILE_SIZE
+    return int(side * min(1, 9 / (layout.bands + 5)) ** (1 / len(layout.shape)))
 
 
 @dataclass(frozen=True)
@@ -48,6 +56,10 @@ class Tiling:
         """A box with margins, cut off at the scene's edges."""
         stops = np.minimum(box[:, 1] + after, self.layout.volume_shape)
         return np.column_stack([np.maximum(box[:, 0] - before, 0), stops])
+
+    def to_sample(self, box: np.ndarray) -> np.ndarray:
+        """The pixels that `take_sample` needs for a tile."""
+        return self.grown(box, 0, [0, 0, max(variogram_lags(self.layout))])
 
     def key(self, box: np.ndarray, with_bands: bool = True) -> tuple[slice, ...]:
         """The index that takes a box out of the image, or out of its mask."""

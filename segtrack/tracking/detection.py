@@ -1,32 +1,13 @@
-"""Objects with no box given: regions that pass a filter, or what moves before a fixed camera."""
-
-from collections.abc import Callable
+"""Finding what moves before a fixed camera."""
 
 import cv2
 import numpy as np
 
 from segtrack.drawing.regions import display_range, to_rgb
-from segtrack.segmentation.table import measure
-from segtrack.tracking.target import Outline
 
 _HISTORY = 300  # frames over which the background is learned
 _DEVIATIONS = 5.0
 _GAP = 0.008  # of the frame's height: parts this close are one object
-
-
-def detect_regions(
-    labels: np.ndarray, image: np.ndarray, passes: Callable[[np.ndarray, np.ndarray], np.ndarray]
-) -> list[Outline]:
-    """Outline the regions that `passes(pixels, band means)` keeps."""
-    data = np.atleast_3d(np.asarray(image))[None]
-    measures = measure(labels[None], int(labels.max()), data, np.zeros(data.shape[-1]))
-    means, _ = measures.moments()
-    (starts, stops), outlines = measures.corners(), []
-    for label in 1 + np.flatnonzero(passes(measures.pixels, means)):
-        _, top, left = starts[label - 1].tolist()
-        _, bottom, right = stops[label - 1].tolist()
-        outlines.append(Outline(left, top, labels[top:bottom, left:right] == label, labels.shape))
-    return outlines
 
 
 class MotionDetector:

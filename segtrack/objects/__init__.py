@@ -1,0 +1,1 @@
+"""Finding separate objects, to count and measure them."""

@@ -1,0 +1,73 @@
+"""Which of the objects that were found are kept, and how they are numbered."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from segtrack.errors import DataError
+from segtrack.options.objects import DetectOptions
+from segtrack.segmentation.table import Measures
+
+
+class Request(NamedTuple):
+    """The options, as they apply to one image.
+
+    Attributes:
+        band: The one to detect in, counted from 0; None for all.
+        scale: The image's pixels to a pixel of its source, along a side. Sizes are the source's.
+    """
+
+    options: DetectOptions
+    band: int | None = None
+    scale: float = 1.0
+
+    @property
+    def diameter(self) -> float | None:
+        return self.options.diameter and self.options.diameter * self.scale
+
+
+class Candidates(NamedTuple):
+    """`scores` and `is_cut` have a value for each label from 1."""
+
+    measures: Measures
+    scores: np.ndarray  # NaN for what no network found
+    is_cut: np.ndarray  # by the mask
+
+
+def select(
+    candidates: Candidates, black: np.ndarray, request: Request
+) -> tuple[np.ndarray, Candidates]:
+    """Each label's new one, or 0; and those that are kept, numbered from the top of the image."""
+    measures = candidates.measures
+    kept = np.flatnonzero(measures.pixels > 0)
+    kept = kept[_pass(_taken(candidates, kept), black, request)]
+    corners = np.hstack([measures.lows[1:, :3], measures.highs[1:, :3]])[kept]
+    kept = kept[np.lexsort(corners.T[::-1])]
+    lookup = np.zeros(len(measures.sums), np.int32)
+    lookup[kept + 1] = np.arange(1, len(kept) + 1)
+    return lookup, _taken(candidates, kept)
+
+
+def _taken(candidates: Candidates, indices: np.ndarray) -> Candidates:
+    measures, scores, is_cut = candidates
+    rows = np.append(0, indices + 1)
+    return Candidates(
+        Measures(*(part[rows] for part in measures)), scores[indices], is_cut[indices]
+    )
+
+
+def _pass(candidates: Candidates, black: np.ndarray, request: Request) -> np.ndarray:
+    options, means = request.options, candidates.measures.moments()[0] + black
+    sizes = candidates.measures.pixels / request.scale**2
+    passes = ~(candidates.scores < options.min_score)
+    passes &= (sizes >= (options.min_size or 0)) & (sizes <= (options.max_size or np.inf))
+    brightness = means.mean(1) if request.band is None else means[:, request.band]
+    if options.min_brightness is not None:
+        passes &= brightness >= options.min_brightness
+    if options.max_brightness is not None:
+        passes &= brightness <= options.max_brightness
+    if (colour := options.wanted_colour) is not None:
+        if len(colour) != means.shape[1]:
+            raise DataError(f"color has {len(colour)} values for {means.shape[1]} bands")
+        passes &= np.linalg.norm(means - colour, axis=1) <= options.color_tolerance
+    return passes
