@@ -7,9 +7,12 @@ import numpy as np
 from segtrack import stopping
 from segtrack.core.threads import blocks
 from segtrack.objects.contrast import network_input
+from segtrack.objects.grid import resized
 from segtrack.objects.networks import CENTRE_NETWORK
 
 _MOST_PIXELS = 2**18  # of the slices that the network is given at once
+# A volume is cut into slices of this many voxels, which is quicker and averages away noise.
+_THICKNESS = 4
 
 
 class Fields(NamedTuple):
@@ -25,22 +28,24 @@ def predict_fields(planes: np.ndarray) -> Fields:
     """
     shape = planes.shape[1:]
     fields = Fields(np.zeros(shape, np.float32), np.zeros((3, *shape), np.float32))
-    axes = range(3 if shape[0] > 1 else 1)
-    for axis in axes:
-        in_slice = [other for other in range(3) if other != axis]
-        targets = [fields.odds, *(fields.shifts[other] for other in in_slice)]
-        _add_slices(np.moveaxis(planes, 1 + axis, 0), [np.moveaxis(t, axis, 0) for t in targets])
-    if len(axes) > 1:
-        fields.odds[:] /= 3
-        fields.shifts[:] /= 2
+    if shape[0] == 1:
+        fields.odds[0], fields.shifts[1, 0], fields.shifts[2, 0] = _look(planes.swapaxes(0, 1))[0]
+        return fields
+    for axis in range(3):
+        slices = np.moveaxis(planes, 1 + axis, 0)
+        found = _look(sum(slices[at::_THICKNESS] for at in range(_THICKNESS)) / _THICKNESS)
+        targets = [fields.odds, *(fields.shifts[other] for other in range(3) if other != axis)]
+        # The odds are given three times over, and each shift twice.
+        for target, thick, share in zip(targets, found.swapaxes(0, 1), (3, 2, 2), strict=True):
+            thin = resized(thick.reshape(len(thick), -1) / share, len(slices), thick[0].size)
+            target += np.moveaxis(thin.reshape(-1, *thick.shape[1:]), 0, axis)
     return fields
 
 
-def _add_slices(slices: np.ndarray, targets: list[np.ndarray]) -> None:
-    """`slices` is (count, channels, rows, columns), and each target (count, rows, columns)."""
-    count, _, rows, columns = slices.shape
-    for some in blocks(count, _MOST_PIXELS // (rows * columns)):
+def _look(slices: np.ndarray) -> np.ndarray:
+    """From (count, channels, rows, columns), the network's (count, 3, rows, columns)."""
+    parts = []
+    for some in blocks(len(slices), _MOST_PIXELS // slices[0, 0].size):
         stopping.check()
-        found = CENTRE_NETWORK(network_input(slices[some]))
-        for channel, target in enumerate(targets):
-            target[some] += found[:, channel]
+        parts.append(CENTRE_NETWORK(network_input(slices[some])))
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
