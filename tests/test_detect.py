@@ -153,7 +153,7 @@ def test_one_band_is_detected_in_and_all_are_measured():
     found = segtrack.detect(image, band=2, channel_axis=0)
     assert_found(found, truth)
     assert sorted((found.table()["mean_5"] / 10).round()) == list(range(1, 13))
-    with pytest.raises(segtrack.DataError, match="bands count from 1 to 6"):
+    with pytest.raises(segtrack.DataError, match=r"no band 7 .* from 1 to 6"):
         segtrack.detect(image, band=7, channel_axis=0)
 
 
@@ -207,6 +207,12 @@ def test_tiles_change_nothing(radius, tile_size):
     assert (tiled.overlay() != whole.overlay()).mean() < 1e-3
 
 
+def test_a_volume_of_one_slice_has_the_diameters_of_a_picture():
+    image = pictured(scattered(30))
+    found = segtrack.detect(image[None], channel_axis=None, spacing=(5, 1, 1))
+    assert found.table()["diameter"] == pytest.approx(segtrack.detect(image).table()["diameter"])
+
+
 def test_a_volume_in_tiles():
     truth = balls()
     assert_found(segtrack.detect(truth > 0, channel_axis=None, tile_size=38), truth, 0.7)
@@ -246,6 +252,7 @@ def test_the_overlay_outlines_and_numbers():
         {"min_score": 2},
         {"min_size": 50, "max_size": 10},
         {"min_brightness": "high"},
+        {"min_brightness": 9, "max_brightness": 1},
         {"color": "red"},
     ],
 )

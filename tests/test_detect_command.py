@@ -49,7 +49,7 @@ def test_a_calibrated_stack_with_named_bands(cli):
     assert [(row["unit"], row["mean_GFP"]) for row in rows] == [("µm", "7")] * 8
     assert [float(row["diameter"]) for row in rows] == pytest.approx([8] * 8, rel=0.1)
     assert tifffile.imread("l.tif").shape == truth.shape
-    assert "(names: GFP, DAPI)" in cli("detect a.ome.tif --band RFP --table u.csv", status=1).err
+    assert "or one of GFP, DAPI" in cli("detect a.ome.tif --band RFP --table u.csv", status=1).err
 
 
 @pytest.mark.parametrize("tiles", ["", "--tile-size 64"])
@@ -75,6 +75,7 @@ def test_a_folder_gives_one_table_and_a_count_for_each_file(cli, folder):
     assert "b.png: 6 objects" in said and "c.png: 0 objects" in said and ".parts" not in said
     rows = rows_of("out/all.csv")
     assert [row["file"] for row in rows] == ["'=a,1.png"] * 4 + ["b.png"] * 6
+    assert list(rows[0])[-1] == "unit"
     assert [bool(row["mean_2"]) for row in rows] == [False] * 4 + [True] * 6
     counts = [(row["file"], row["count"]) for row in rows_of("out/counts.tsv", "\t")]
     assert counts == [("'=a,1.png", "4"), ("b.png", "6"), ("c.png", "0")]
@@ -159,3 +160,45 @@ def test_detected_objects_are_tracked():
     assert [(target.id, target.state) for target in last.targets] == [
         (n, "tracked") for n in (1, 2, 3, 4)
     ]
+
+
+def test_an_empty_map_in_degrees_is_counted(cli):
+    import rasterio
+
+    place = {"crs": "EPSG:4326", "transform": rasterio.Affine(0.01, 0, 5, 0, -0.01, 50)}
+    with rasterio.open("a.tif", "w", "GTiff", 40, 40, 1, dtype="uint8", **place) as file:
+        file.write(np.ones((40, 40), np.uint8), 1)
+    cli("detect a.tif --counts n.csv --polygons p.gpkg")
+    assert rows_of("n.csv")[0]["count"] == "0"
+
+
+def test_regions_are_cut_by_the_mask_and_only_one_is_the_background():
+    image = np.kron([[0, 100, 200, np.nan]], np.ones((30, 30)))
+    image = np.pad(image, 9, constant_values=np.nan)
+    (frame,) = segtrack.run(image, stages.Segment(), stages.Detect())
+    assert frame.objects.table()["on_border"].tolist() == [True, True]
+
+
+def test_motion_takes_a_folder_as_a_clip_in_one_band_and_refuses_a_still(cli):
+    Path("in").mkdir()
+    for number in range(12):
+        frame = np.full((60, 200, 3), 50, np.uint8)
+        frame[20:40, 15 * number :][:, :14, 2] = 250 * (number > 5)  # red, as OpenCV writes it
+        cv2.imwrite(f"in/{number}.png", np.maximum(frame, 50))
+    stage_tables = (
+        '[[stage]]\nkind="detect"\nmotion=true\n[[stage]]\nkind="write_counts"\npath="n.csv"'
+    )
+    Path("p.toml").write_text(stage_tables)
+    for band, count in ((1, "1"), (3, "0")):
+        cli(f"run p.toml in -f --set detect.band={band}")
+        assert rows_of("n.csv")[-1]["count"] == count
+    assert "motion is found in a clip" in cli("run p.toml in/0.png -f", status=1).err
+
+
+def test_a_resize_after_detect_keeps_only_the_boxes():
+    image, finding = pictured(scattered(30, 4)), (stages.Detect(), stages.Resize(scale=2))
+    with pytest.raises(segtrack.UsageError, match="after any crop or resize"):
+        segtrack.run(image, *finding, stages.WriteTable("t.csv"))
+    (frame,) = segtrack.run(image, *finding, stages.Draw())
+    x, y, _, height = (round(2 * value) for value in frame.detections[0].box)
+    assert np.ptp(frame.image[y + height // 2, x]) > 100

@@ -158,7 +158,7 @@ def test_memory_is_flat_in_the_clips_length():
         ('[[stage]]\nkind = "segment"\nmerge = 3', "from 0 to 1"),
         (
             '[[stage]]\nkind = "smooth"\n[[stage]]\nkind = "write_labels"\npath = "l.tif"',
-            "stage 2 (write_labels) needs segmentation",
+            "stage 2 (write_labels) needs labels",
         ),
         (
             '[[stage]]\nkind = "segment"\n[[stage]]\nkind = "resize"\nscale = 2',

@@ -24,7 +24,7 @@ from segtrack.io.folders import is_folder, list_images
 from segtrack.objects.result import Objects
 from segtrack.pipeline.gathering import gathered, gathering_stages, is_part, output_of
 from segtrack.pipeline.inputs import Input, open_batch
-from segtrack.pipeline.runner import anchored, check_pipeline, flow, is_tracking, planned_outputs
+from segtrack.pipeline.runner import anchored, check_pipeline, flow, needs_a_clip, planned_outputs
 from segtrack.pipeline.stage import Stage
 from segtrack.pipeline_files import Pipeline, dump_pipeline
 
@@ -34,8 +34,8 @@ Job = tuple[Input, Pipeline]
 def expand_inputs(
     paths: Sequence[Path], pipeline: Pipeline, scheduler: str | None = None
 ) -> list[Input]:
-    """A folder is one clip to a pipeline that tracks, and a batch to any other."""
-    is_listed = not is_tracking(pipeline.stages) and any(map(is_folder, paths))
+    """A folder is one clip to a pipeline that tracks or finds motion, and a batch to any other."""
+    is_listed = not needs_a_clip(pipeline.stages) and any(map(is_folder, paths))
     if is_listed:
         paths = [
             file for path in paths for file in (list_images(path) if is_folder(path) else [path])
@@ -152,7 +152,8 @@ def _run_job(one: Input, pipeline: Pipeline, overwrite: bool) -> str:
     elif last is not None and last.origin.is_still and last.segmentation is not None:
         facts = [count(last.segmentation.count, "region")]
     elif counts and not ids:
-        facts.append(f"{' to '.join(map(str, sorted(set(counts))))} objects each")
+        least, most = counts
+        facts.append(f"{least:,} to " * (least < most) + f"{count(most, 'object')} each")
     if ids:
         shares = (
             f"{number / states.total():.0%} {state}" for state, number in states.most_common()

@@ -14,7 +14,8 @@ _MOST_INK = 0.5  # numbers are left out where they would hide more of the pictur
 
 def draw_objects(image: np.ndarray, labels: np.ndarray, is_unsure: np.ndarray) -> np.ndarray:
     """`is_unsure` has a flag for each label from 1. Returns 8-bit RGB."""
-    picture = to_rgb(image)
+    # Faint objects must show, so 8 bits are stretched too.
+    picture = to_rgb(image, (0, max(int(image.max()), 1)) if image.dtype == np.uint8 else None)
     colours = np.where(np.append(False, is_unsure)[:, None], _UNSURE, _SURE).astype(np.uint8)
     # Each outline lies just inside its object, so two that touch both show.
     around = np.ones((2 * line_width(labels.shape) + 1,) * 2, np.uint8)

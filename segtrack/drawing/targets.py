@@ -44,10 +44,21 @@ class TargetPainter:
         x, y, across, down = box
         self._trails[number].append((x + across / 2, y + down / 2))
         _lines(picture, [np.array(self._trails[number])], colour, max(1, width - 1))
-        corners = np.array([(x, y), (x + across, y), (x + across, y + down), (x, y + down), (x, y)])
-        sides = [corners] if state == "tracked" else _dashes(corners, width)
-        _lines(picture, sides, colour, max(2, width))  # video halves the colour of a thinner line
-        _caption(picture, label, round(x), round(y), colour)
+        draw_box(picture, colour, label, box, is_dashed=state != "tracked")
+
+
+def draw_box(
+    picture: np.ndarray,
+    colour: tuple[int, ...],
+    label: str,
+    box: Sequence[float],
+    is_dashed: bool = False,
+) -> None:
+    (x, y, across, down), width = box, _line_width(picture)
+    corners = np.array([(x, y), (x + across, y), (x + across, y + down), (x, y + down), (x, y)])
+    sides = _dashes(corners, width) if is_dashed else [corners]
+    _lines(picture, sides, colour, max(2, width))  # video halves the colour of a thinner line
+    _caption(picture, label, round(x), round(y), colour)
 
 
 def draw_outline(

@@ -117,7 +117,7 @@ class Georeference:
             radius, flattening = re.findall(_ELLIPSOID, self.map_crs.to_wkt())[0]
             planet = {"a": float(radius)} | ({"rf": float(flattening)} if float(flattening) else {})
             frames = [CRS.from_dict(planet | {"proj": name}) for name in ("longlat", "geocent")]
-            if np.abs(y).max() > 180:
+            if np.abs(y).max(initial=0) > 180:
                 raise ValueError(f"its CRS is in degrees, but a latitude is {y[0]:g}")
             space = warp.transform(
                 *frames, (x + 180) % 360 - 180, y.clip(-90, 90), np.zeros_like(x)

@@ -249,7 +249,13 @@ def stack_tables(path: Path, column: str, parts: Sequence[tuple[str, Path]]) -> 
             yield from csv.reader(file, delimiter=delimiter)
 
     delimiter = _delimiter(path.suffix)
-    names = dict.fromkeys(name for _, part in parts for name in next(rows_of(part)))
+    names: list[str] = []
+    for _, part in parts:
+        place = 0  # a new column goes after the one that it follows in its own table
+        for name in next(rows_of(part)):
+            if name not in names:
+                names.insert(place, name)
+            place = names.index(name) + 1
     with open_text(path) as file:
         writer = csv.DictWriter(file, [column, *names], delimiter=delimiter, lineterminator="\n")
         if parts:

@@ -1,1 +1,1 @@
-"""Finding separate objects, to count and measure them."""
+"""Finding separate objects, to count and measure them. `tiles/detection.py` runs these steps."""

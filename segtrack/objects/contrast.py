@@ -12,7 +12,7 @@ from segtrack.segmentation.statistics import Sample
 CHANNELS = 3  # a grey picture is given to the networks three times over
 _BRIGHTEST = 0.997  # the quantile of the distance from the ground that becomes 1
 MOST = 30.0  # hot pixels are cut off here, before resampling spreads them
-_KNEE = 0.15  # above it, `companded` turns from a line into a square root
+_KNEE = 0.15  # above it, the compression turns from a line into a square root
 
 
 class Contrast(NamedTuple):
@@ -58,11 +58,16 @@ def estimate_contrast(samples: list[Sample], layout: Layout, band: int | None = 
     return Contrast(ground, bands, (groups * gains).astype(np.float32))
 
 
-def companded(planes: np.ndarray) -> np.ndarray:
-    """Compress the range, so that faint objects still show beside bright ones."""
-    return planes / np.sqrt(np.abs(planes) + np.float32(_KNEE))
+def network_input(planes: np.ndarray, fold: int) -> np.ndarray:
+    """From (pictures, 1 or CHANNELS, rows, columns), what a network takes.
 
-
-def network_input(planes: np.ndarray) -> np.ndarray:
-    """From (pictures, 1 or CHANNELS, rows, columns), what both networks take."""
-    return np.repeat(companded(planes), CHANNELS // planes.shape[1], 1)
+    The range is compressed, so that faint objects still show beside bright ones. Then each square
+    of `fold` pixels a side is stacked as channels, since `cv2.dnn` is slow with few of those.
+    """
+    count, channels, rows, columns = planes.shape
+    companded = planes / np.sqrt(np.abs(planes) + np.float32(_KNEE))
+    squares = companded.reshape(count, channels, rows // fold, fold, columns // fold, fold)
+    stacked = np.empty((count, CHANNELS, fold, fold, rows // fold, columns // fold), np.float32)
+    stacked[:, :channels] = squares.transpose(0, 1, 3, 5, 2, 4)
+    stacked[:, channels:] = stacked[:, :1]
+    return stacked.reshape(count, -1, *stacked.shape[-2:])

@@ -7,7 +7,7 @@ import numpy as np
 
 from segtrack.objects.contrast import Contrast, network_input
 from segtrack.objects.grid import mirrored, resized, stretch_of
-from segtrack.objects.networks import COARSEST, DIAMETERS, SIZE_NETWORK
+from segtrack.objects.networks import COARSEST, DIAMETERS, SIZE_FOLD, SIZE_NETWORK
 from segtrack.segmentation.pixels import Layout, Pixels
 
 _LEVELS = 4  # of the pyramid, each half the size of the last
@@ -50,7 +50,7 @@ def vote_on_diameter(pixels: Pixels, contrast: Contrast, layout: Layout) -> np.n
         planes = [resized(plane, rows, columns) for plane in planes]
         whole = [side + -side % COARSEST for side in (rows, columns)]
         padded = np.stack([mirrored(plane, *whole) for plane in planes])
-        cover = SIZE_NETWORK(network_input(padded[None]))[0]
+        cover = SIZE_NETWORK(network_input(padded[None], SIZE_FOLD))[0]
         # Squared, so that a faint suspicion over a wide ground counts for next to nothing.
         votes[level] = (cover**2).mean((1, 2)) * sides.prod()
     return votes

@@ -8,7 +8,7 @@ from segtrack import stopping
 from segtrack.core.threads import blocks
 from segtrack.objects.contrast import network_input
 from segtrack.objects.grid import resized
-from segtrack.objects.networks import CENTRE_NETWORK
+from segtrack.objects.networks import CENTRE_FOLD, CENTRE_NETWORK
 
 _MOST_PIXELS = 2**18  # of the slices that the network is given at once
 # A volume is cut into slices of this many voxels, which is quicker and averages away noise.
@@ -47,5 +47,5 @@ def _look(slices: np.ndarray) -> np.ndarray:
     parts = []
     for some in blocks(len(slices), _MOST_PIXELS // slices[0, 0].size):
         stopping.check()
-        parts.append(CENTRE_NETWORK(network_input(slices[some])))
+        parts.append(CENTRE_NETWORK(network_input(slices[some], CENTRE_FOLD)))
     return parts[0] if len(parts) == 1 else np.concatenate(parts)

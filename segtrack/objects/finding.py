@@ -12,8 +12,6 @@ from segtrack.objects.grid import WorkingGrid
 from segtrack.objects.score import describe_objects, load_score_model
 from segtrack.segmentation.pixels import Pixels
 
-_MASK_GAP = 1.5  # working pixels: an outline along the mask may stop so far short of it
-
 
 class Plan(NamedTuple):
     """What is settled once for a whole image."""
@@ -25,7 +23,7 @@ class Plan(NamedTuple):
 
     @property
     def black(self) -> np.ndarray:
-        """See `measure`."""
+        """What `measure` takes from each band's values, to keep their sums exact."""
         return self.contrast.ground
 
 
@@ -41,23 +39,13 @@ def find_candidates(pixels: Pixels, plan: Plan) -> tuple[np.ndarray, dict[str, n
         labels *= pixels.valid
     shown = np.bincount(labels[labels > 0], minlength=count + 1) * plan.grid.zooms.prod()
     evidence = sum_evidence(found, count, *fields)
-    return labels, describe_objects(evidence[1:], shown[1:], plan.grid.is_volume)
+    borders = np.zeros(count + 1)
+    for axis in range(0 if plan.grid.is_volume else 1, 3):
+        borders[labels.take([0, -1], axis)] += 1
+    return labels, describe_objects(evidence[1:], shown[1:], borders[1:], plan.grid.is_volume)
 
 
 def find_objects(pixels: Pixels, plan: Plan) -> tuple[np.ndarray, np.ndarray]:
     """As `find_candidates`, with scores in place of their inputs."""
     labels, inputs = find_candidates(pixels, plan)
     return labels, load_score_model().chances(inputs)
-
-
-def touch_the_mask(
-    labels: np.ndarray, count: int, valid: np.ndarray | None, grid: WorkingGrid
-) -> np.ndarray:
-    """For each label from 1, whether it may go on among the masked pixels."""
-    touches = np.zeros(count + 1, bool)
-    if valid is not None:
-        from scipy import ndimage
-
-        sides = 2 * np.ceil(_MASK_GAP / grid.zooms).astype(int) + 1
-        touches[labels[ndimage.maximum_filter(~valid, sides)]] = True
-    return touches[1:]

@@ -10,7 +10,7 @@ from segtrack.objects.networks import COARSEST
 from segtrack.segmentation.pixels import Layout
 
 # Objects between these diameters are left as they are. Others are brought to the nearer one.
-_LEAST_DIAMETER, _MOST_DIAMETER = 18.0, 26.0
+_LEAST_DIAMETER, _MOST_DIAMETER = 21.0, 28.0
 _MOST_ZOOM = 2.0
 _MOST_STRETCH = COARSEST  # a step that is longer than this counts as no longer
 # In working pixels, how far past its edges a tile looks. The network sees next to nothing from
@@ -95,5 +95,5 @@ def resized(plane: np.ndarray, height: int, width: int) -> np.ndarray:
     if plane.shape == (height, width):
         return plane
     is_shrunk = height <= len(plane) and width <= plane.shape[1]
-    method = cv2.INTER_AREA if is_shrunk else cv2.INTER_LINEAR
+    method = cv2.INTER_AREA if is_shrunk else cv2.INTER_CUBIC
     return cv2.resize(plane, (int(width), int(height)), interpolation=method)

@@ -1,4 +1,4 @@
-"""The detector's two networks. Both take `companded` planes whose sides are multiples of COARSEST.
+"""The detector's networks. Both take a `network_input` of sides that are multiples of COARSEST.
 
 `scripts/fit_objects.py` fits them.
 """
@@ -8,6 +8,7 @@ from pathlib import Path
 from segtrack.networks import Network
 
 COARSEST = 16  # pixels to a side of their innermost features
+CENTRE_FOLD, SIZE_FOLD = 2, 4  # see `network_input`
 
 # For each pixel: the log-odds that it is on an object, and its shift to the object's centre.
 CENTRE_NETWORK = Network(

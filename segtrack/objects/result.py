@@ -44,7 +44,8 @@ class Objects:
     @property
     def labels(self) -> Array:
         """int32, ([depth,] height, width). The objects are numbered from 1, from the top of the
-        image down, and the background is 0. For a scene in tiles, it is a lazy Dask array.
+        image down (in a volume, from the first slice on), and the background is 0. For a scene in
+        tiles, it is a lazy Dask array.
         """
         return self._labelled.labels
 
@@ -69,7 +70,7 @@ class Objects:
 
         Returns:
             A dict with an array of `count` values for each column, which `pandas.DataFrame` takes
-            as it is. It has the columns of `Segmentation.table`, with three in place of `strength`.
+            as it is. It has the columns of `Segmentation.table`, without `strength`, and these:
             `diameter`, in `unit`, is that of a disc or a ball of the object's size. `score` is the
             chance, from 0 to 1, that the object is a true one. `on_border` is true where the
             image's edge or its mask cuts the object, so that it is measured too small.
@@ -83,11 +84,13 @@ class Objects:
         measures, scores, is_cut = self._candidates
         shape, (starts, stops) = np.array(self.layout.volume_shape), measures.corners()
         at_edge = (((starts == 0) | (stops == shape)) & (shape > 1)).any(1)
-        own = {"diameter": scores, "score": scores.round(3), "on_border": at_edge | is_cut}
+        own = {"score": scores.round(3), "on_border": at_edge | is_cut}
         table = tabulate(self._labelled.totals, own, self.layout, self._ruler, self.labels)
-        axes = len(self.layout.shape)
-        table["diameter"] = (table["area"] * (4 if axes == 2 else 6) / math.pi) ** (1 / axes)
-        return table
+        if self.layout.is_volume:
+            diameters = np.cbrt(table["area"] * 6 / math.pi)
+        else:  # a lone slice has a thickness, which its area includes
+            diameters = np.sqrt(table["area"] / math.prod(self.layout.spacing[:-2]) * 4 / math.pi)
+        return {"label": table["label"], "area": table["area"], "diameter": diameters} | table
 
     def render(self) -> Array:
         """Paint each object in its mean colour.

@@ -16,10 +16,13 @@ from segtrack.errors import DataError
 SHIPPED = Path(__file__).with_name("score_model.npz")
 
 
-def describe_objects(sums: np.ndarray, shown: np.ndarray, is_volume: bool) -> dict[str, np.ndarray]:
+def describe_objects(
+    sums: np.ndarray, shown: np.ndarray, borders: np.ndarray, is_volume: bool
+) -> dict[str, np.ndarray]:
     """The model's inputs, from `sum_evidence`. Lengths are in working pixels.
 
     `shown` is how many of an object's pixels lie in the image, and not in its mirrored margin.
+    `borders` is along how many axes it touches the image's edge.
     """
     axes, pixels = 2 + is_volume, sums[:, votes.PIXELS]
     means = sums / pixels[:, None]
@@ -42,6 +45,8 @@ def describe_objects(sums: np.ndarray, shown: np.ndarray, is_volume: bool) -> di
         "outline": np.log((free + shared + 1) * radius / pixels),
         "shared": shared / (free + shared + 1),
         "shown": (shown / pixels).clip(max=1),
+        "on a side": borders.clip(max=1),
+        "in a corner": borders > axes - 1,
         "volume": np.full(len(sums), float(is_volume)),
     }
 

@@ -23,7 +23,7 @@ class Request(NamedTuple):
 
     @property
     def diameter(self) -> float | None:
-        return self.options.diameter and self.options.diameter * self.scale
+        return None if self.options.diameter is None else self.options.diameter * self.scale
 
 
 class Candidates(NamedTuple):
@@ -34,12 +34,24 @@ class Candidates(NamedTuple):
     is_cut: np.ndarray  # by the mask
 
 
+def touch_the_mask(
+    labels: np.ndarray, count: int, valid: np.ndarray | None, gaps: np.ndarray
+) -> np.ndarray:
+    """For each label from 1, whether it is within `gaps`, along z, y and x, of a masked pixel."""
+    touches = np.zeros(count + 1, bool)
+    if valid is not None:
+        from scipy import ndimage
+
+        touches[labels[ndimage.maximum_filter(~valid, 2 * gaps + 1)]] = True
+    return touches[1:]
+
+
 def select(
-    candidates: Candidates, black: np.ndarray, request: Request
+    candidates: Candidates, black: np.ndarray, request: Request, among: np.ndarray | bool = True
 ) -> tuple[np.ndarray, Candidates]:
     """Each label's new one, or 0; and those that are kept, numbered from the top of the image."""
     measures = candidates.measures
-    kept = np.flatnonzero(measures.pixels > 0)
+    kept = np.flatnonzero((measures.pixels > 0) & among)
     kept = kept[_pass(_taken(candidates, kept), black, request)]
     corners = np.hstack([measures.lows[1:, :3], measures.highs[1:, :3]])[kept]
     kept = kept[np.lexsort(corners.T[::-1])]

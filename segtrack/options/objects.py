@@ -6,7 +6,7 @@ from numbers import Real
 from typing import Annotated, Any
 
 from segtrack import defaults
-from segtrack.errors import UsageError, require_choice, require_count, require_positive
+from segtrack.errors import UsageError, require_count, require_positive
 from segtrack.options.declaration import Option, Options
 from segtrack.options.frames import Series
 from segtrack.options.images import (
@@ -38,8 +38,13 @@ def _check_number(name: str, value: Any) -> None:
 
 
 def _check_colour(name: str, value: Any) -> None:
+    if isinstance(value, str) and value in COLOUR_ORDERS:
+        return
     if isinstance(value, str) or not hasattr(value, "__len__"):
-        return require_choice(name, value, COLOUR_ORDERS)
+        raise UsageError(
+            f"{name} must have a value for each band, such as 200,30,30, or be one of "
+            f"{', '.join(COLOUR_ORDERS)}, not {value!r}"
+        )
     for one in value:
         _check_number(f"each value of {name}", one)
 
@@ -67,7 +72,7 @@ class DetectOptions(Options, frozen=True, kw_only=True):
     ] = None
     min_score: Annotated[
         float, Option("Leave out objects that are less sure than this.", check=check_share)
-    ] = 0.4
+    ] = 0.5
     min_size: Annotated[
         int | None,
         Option(
@@ -112,6 +117,9 @@ class DetectOptions(Options, frozen=True, kw_only=True):
         super().__post_init__()
         if self.max_size is not None:
             require_count("max_size", self.max_size, least=self.min_size or 1)
+        least, most = self.min_brightness, self.max_brightness
+        if least is not None and most is not None and most < least:
+            raise UsageError(f"max_brightness ({most:g}) is below min_brightness ({least:g})")
 
     @property
     def wanted_colour(self) -> Sequence[float] | None:

@@ -5,13 +5,13 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from segtrack import defaults
 from segtrack.errors import DataError
 from segtrack.io.arrays import whole
 from segtrack.io.description import Description
 from segtrack.io.text import tidy_name
+from segtrack.objects.regions import objects_among
 from segtrack.objects.result import Objects
-from segtrack.objects.selection import Candidates, Request, select
+from segtrack.objects.selection import Request
 from segtrack.options.declaration import Option, documented
 from segtrack.options.objects import DetectOptions
 from segtrack.pipeline.channels import ThreeChannels
@@ -19,10 +19,9 @@ from segtrack.pipeline.frame import Frame
 from segtrack.pipeline.regions import in_memory, reconcile
 from segtrack.pipeline.rulers import ruler_for
 from segtrack.pipeline.stage import BuiltIn, Frames
-from segtrack.segmentation.labelled import LabelledArray
 from segtrack.segmentation.pixels import Layout, read_layout, read_pixels
-from segtrack.segmentation.table import measure
 from segtrack.tiles.detection import detect_objects
+from segtrack.tracking.detection import MotionDetector
 from segtrack.tracking.target import Detection, Outline
 
 
@@ -37,17 +36,19 @@ def detect_described(
 
 
 def _find_band(band: int | str | None, description: Description, layout: Layout) -> int | None:
-    """From its number or its name, to its place from 0."""
-    if not isinstance(band, str):
-        if band is not None and band > layout.bands:
-            raise DataError(f"bands count from 1 to {layout.bands} here, not to {band}")
-        return band and band - 1
+    """From its number or its name, to its place from 0. A name may be a wavelength, such as 647."""
+    if band is None:
+        return None
+    if not isinstance(band, str) and band <= layout.bands:
+        return band - 1
     names = [tidy_name(one.name or one.role) for one in description.bands]
-    places = [at for at, name in enumerate(names) if name.casefold() == tidy_name(band).casefold()]
+    wanted = tidy_name(str(band)).casefold()
+    places = [place for place, name in enumerate(names) if name and name.casefold() == wanted]
     if len(places) != 1:
-        known = ", ".join(filter(None, names)) or "none"
+        cause = "several bands are called" if places else "there is no band"
+        known = f", or one of {', '.join(filter(None, names))}" if any(names) else ""
         raise DataError(
-            f"{len(places)} bands are called {band!r} (names: {known}): give its number"
+            f"{cause} {band!r} among those read: give a number from 1 to {layout.bands}{known}"
         )
     return places[0]
 
@@ -68,44 +69,48 @@ class Detect(BuiltIn, DetectOptions, frozen=True, kw_only=True):
     """
 
     motion: Annotated[bool, Option("Find what moves before a fixed camera instead.")] = False
-    gives = ("detections", "segmentation")
+
+    def provides(self) -> tuple[str, ...]:
+        return ("detections", "labels", "motion") if self.motion else ("detections", "labels")
 
     def __call__(self, frames: Frames) -> Frames:
-        from segtrack.tracking.detection import MotionDetector
-
-        motion, image_of = MotionDetector(), ThreeChannels()
+        label_motion = _MotionLabeller()
+        looks = (self.min_brightness, self.max_brightness, self.wanted_colour)
+        has_background = not self.motion and all(look is None for look in looks)
         for frame in frames:
-            reading, description = reconcile(self.reading, frame.description, frame.placement)
+            known = frame.description.with_bands_known() if self.motion else frame.description
+            reading, description = reconcile(self.reading, known, frame.placement)
+            frame = frame.replace(description=description, segmented=description)
             layout = read_layout(tuple(frame.image.shape), frame.image.dtype, reading)
             scale = math.sqrt(frame.geometry.scale_x * frame.geometry.scale_y)
             request = Request(self, _find_band(self.band, description, layout), scale)
-            frame = frame.replace(description=description, segmented=description)
+            job = layout, request, ruler_for(description)
+
+            regions = None
             if self.motion:
-                objects = self._among(motion.label(image_of(frame)), frame, layout, request)
+                regions = label_motion(frame, layout, request.band)
             elif frame.segmentation is not None:
-                objects = self._among(whole(frame.segmentation.labels), frame, layout, request)
+                regions = whole(frame.segmentation.labels)
+            if regions is None:
+                objects = detect_objects(frame.image, None, *job)
             else:
-                objects = detect_objects(frame.image, None, layout, request, ruler_for(description))
+                pixels = read_pixels(in_memory(frame.image), None, layout)
+                objects = objects_among(regions, pixels, *job, has_background=has_background)
             yield frame.replace(objects=objects, detections=_detections(objects, frame))
 
-    def _among(
-        self, regions: np.ndarray, frame: Frame, layout: Layout, request: Request
-    ) -> Objects:
-        """The regions that pass the filters."""
-        data = read_pixels(in_memory(frame.image), None, layout).data
-        regions, black = regions.reshape(layout.volume_shape), np.zeros(layout.bands)
-        count = int(regions.max())
-        measures = measure(regions, count, data, black)
-        looks = (self.min_brightness, self.max_brightness, self.wanted_colour)
-        if not self.motion and all(look is None for look in looks):
-            measures.pixels[measures.pixels == measures.pixels.max(initial=0)] = 0
-        least = defaults.MIN_SIZE if self.min_size is None else self.min_size
-        measures.pixels[measures.pixels < least * request.scale**2] = 0
 
-        candidates = Candidates(measures, np.full(count, np.nan), np.zeros(count, bool))
-        lookup, chosen = select(candidates, black, request)
-        labelled = LabelledArray(layout, data, lookup[regions], len(chosen.scores), black)
-        return Objects(math.nan, labelled, chosen, ruler_for(frame.description), request.band)
+class _MotionLabeller:
+    """Labels what moves in each frame of one clip."""
+
+    def __init__(self) -> None:
+        self._detector, self._image_of = MotionDetector(), ThreeChannels()
+
+    def __call__(self, frame: Frame, layout: Layout, band: int | None) -> np.ndarray:
+        if frame.origin.is_still or len(layout.shape) > 2:
+            raise DataError("motion is found in a clip of pictures, not in one image or in volumes")
+        if band is None:
+            return self._detector.label(self._image_of(frame))
+        return self._detector.label(layout.to_volume(in_memory(frame.image))[0, ..., band])
 
 
 def _detections(objects: Objects, frame: Frame) -> list[Detection] | None:

@@ -4,13 +4,14 @@ import numpy as np
 
 from segtrack import defaults
 from segtrack.drawing.regions import display_range, to_rgb
-from segtrack.drawing.targets import TargetPainter, draw_outline
+from segtrack.drawing.targets import TargetPainter, colour_of, draw_box, draw_outline
 from segtrack.io.description import Description
 from segtrack.io.image_writers import flatten
 from segtrack.options.declaration import Options
 from segtrack.pipeline.frame import Frame
 from segtrack.pipeline.regions import in_memory
 from segtrack.pipeline.stage import BuiltIn, Frames
+from segtrack.tracking.target import Detection, check_box
 
 _MOST_LABELLED = 8  # with more targets, only their ids are written
 
@@ -28,11 +29,15 @@ class Painter:
         return to_rgb(np.asarray(image), self._limits)
 
     def overlay(self, frame: Frame) -> np.ndarray:
-        """Draw the targets; or, where nothing is being tracked, the objects or the regions."""
+        """Draw the targets; or, where nothing is being tracked, the objects, regions or boxes."""
         if (result := frame.labelled) and not (frame.targets or frame.is_tracked):
             is_photo = isinstance(frame.image, np.ndarray) and result.layout.bands <= 4
             return result.overlay(None if is_photo else defaults.PREVIEW_SIDE)
         picture, at = self.plain(in_memory(frame.image), frame.description), frame.geometry
+        if frame.detections is not None and not (frame.targets or frame.is_tracked):
+            for number, one in enumerate(frame.detections, 1):
+                box = one.box if isinstance(one, Detection) else check_box(one)
+                draw_box(picture, colour_of(number), str(number), at.to_image(box))
         self._targets.begin([target.id for target in frame.targets])
         for target in frame.targets:
             if outline := target.outline:

@@ -18,8 +18,10 @@ from segtrack.tracking.target import check_box
 
 
 class _MovesPixels(BuiltIn, Options, frozen=True):
+    drops = ("labels",)
+
     def refuses(self) -> dict[str, str]:
-        return {"regions": "would part the image from its labels: put it before segment"}
+        return {"segmentation": "would part the image from its labels: put it before segment"}
 
 
 @documented

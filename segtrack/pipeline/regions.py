@@ -112,7 +112,7 @@ class Segment(BuiltIn, SegmentOptions, frozen=True):
         2
     """
 
-    gives = ("segmentation", "regions")
+    gives = ("segmentation", "labels")
 
     def __call__(self, frames: Frames) -> Frames:
         encoding = None

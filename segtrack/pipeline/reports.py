@@ -68,7 +68,7 @@ class TableReport(Writer, frozen=True):
 
     @property
     def needs(self) -> tuple[str, ...]:
-        return ("segmentation",)
+        return ("labels",)
 
     def rows(self, frame: Frame) -> Table:
         raise NotImplementedError
@@ -152,7 +152,7 @@ class WritePolygons(Writer, frozen=True):
 
     @property
     def needs(self) -> tuple[str, ...]:
-        return ("segmentation",)
+        return ("labels",)
 
     @contextlib.contextmanager
     def open(self, path: Path, first: Frame) -> Iterator[Sink]:

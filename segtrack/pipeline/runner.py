@@ -57,8 +57,8 @@ def run(
     return in_turn()
 
 
-def is_tracking(stages: Iterable[Stage]) -> bool:
-    return any("targets" in stage.provides() for stage in _built_in(stages))
+def needs_a_clip(stages: Iterable[Stage]) -> bool:
+    return any({"targets", "motion"} & set(stage.provides()) for stage in _built_in(stages))
 
 
 def _built_in(stages: Iterable[object]) -> list[BuiltIn]:
@@ -113,7 +113,7 @@ def _read(
     if not isinstance(source, Input):
         return array_frames(source, selection)
     built_in = _built_in(stages)
-    if is_tracking(stages):
+    if needs_a_clip(stages):
         opened = source.source.as_clip()
     else:
         axes = (stage.channel_axis for stage in built_in if hasattr(stage, "channel_axis"))

@@ -13,7 +13,7 @@ Frames = Iterator[Frame]
 Stage = Callable[[Frames], Frames]
 
 _PROVIDERS = {
-    "segmentation": "put a segment or a detect stage before it",
+    "labels": "put a segment or a detect stage before it, and after any crop or resize",
     "detections": "give it a box or a point, or put a detect stage before it",
     "targets": "put a track stage before it",
     "outlines": "put a track stage with outline = true before it",
@@ -32,6 +32,7 @@ class BuiltIn:
 
     __slots__ = ()
     gives: ClassVar[tuple[str, ...]] = ()
+    drops: ClassVar[tuple[str, ...]] = ()  # what earlier stages gave, and no longer holds
 
     @property
     def needs(self) -> tuple[str, ...]:
@@ -68,4 +69,4 @@ def check_order(stages: Sequence[Stage]) -> None:
         for provided, reason in stage.refuses().items():
             if provided in have:
                 raise UsageError(f"{place} {reason}")
-        have.update(stage.provides())
+        have = (have - set(stage.drops)) | set(stage.provides())

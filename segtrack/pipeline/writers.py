@@ -138,7 +138,7 @@ class WriteLabels(Writer, frozen=True):
 
     @property
     def needs(self) -> tuple[str, ...]:
-        return ("segmentation",)
+        return ("labels",)
 
     def open(self, path: Path, first: Frame) -> contextlib.AbstractContextManager[Sink]:
         def write(draft: Path, frame: Frame) -> None:
@@ -324,7 +324,7 @@ class WriteRender(_PictureWriter, frozen=True):
 
     @property
     def needs(self) -> tuple[str, ...]:
-        return ("segmentation",)
+        return ("labels",)
 
     def picture(self, frame: Frame, painter: Painter) -> tuple[Any, Description]:
         return result_of(frame).render(), segmented_description(frame)

@@ -4,12 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from segtrack.objects.finding import Plan, find_objects, touch_the_mask
-from segtrack.objects.selection import Candidates
+from segtrack.objects.finding import Plan, find_objects
+from segtrack.objects.selection import Candidates, touch_the_mask
 from segtrack.segmentation.pixels import Pixels
 from segtrack.segmentation.table import Measures, measure
 from segtrack.tiles.joining import join_pieces
 from segtrack.tiles.tiling import Tiling, slices
+
+_MASK_GAP = 1.5  # working pixels: an outline along the mask may stop so far short of it
 
 
 class Summary(NamedTuple):
@@ -35,7 +37,8 @@ def detect_in_tile(
     labels, scores = find_objects(pixels, plan)
     inner = slices(box - corner)
     measures = measure(labels[inner], len(scores), pixels.data[inner], plan.black, box[:, 0])
-    is_cut = touch_the_mask(labels, len(scores), pixels.valid, plan.grid)
+    gaps = np.ceil(_MASK_GAP / plan.grid.zooms).astype(int)
+    is_cut = touch_the_mask(labels, len(scores), pixels.valid, gaps)
 
     def seams(side: int, is_seam: np.ndarray) -> list[np.ndarray]:
         faces = [np.zeros(0, np.int32)] * 3

@@ -16,15 +16,16 @@ from torch.nn import functional
 from fitting.chance import log_uniform
 from fitting.networks import export, layer
 from fitting.objects.crops import choose, crop, varied
-from fitting.objects.descent import as_batch, descend
+from fitting.objects.descent import Batch, as_input, descend
 from fitting.objects.pictures import Kind, Picture
 from segtrack.objects.contrast import CHANNELS
-from segtrack.objects.networks import CENTRE_NETWORK
+from segtrack.objects.networks import CENTRE_FOLD, CENTRE_NETWORK
 
+INPUTS = CHANNELS * CENTRE_FOLD**2
 WIDTHS = (16, 32, 48, 64)  # channels at 1/2, 1/4, 1/8 and 1/16 of the size
 STEPS, LEARNING_RATE = 36_000, 0.006
 BATCHES = [(16, 112), (16, 112), (16, 112), (6, 176)]  # crops, and their side
-DIAMETER, OCTAVES = 21, 1.1  # a crop's usual diameter, and how far from that it may be
+DIAMETER, OCTAVES = 20, 1.05  # a crop's usual diameter, and how far from that it may be
 SHIFT_UNIT = 8.0  # pixels, so that the last layer's outputs are about 1
 SHIFT_WEIGHT = 1.5  # against the log-odds
 
@@ -35,7 +36,7 @@ class CentreNetwork(nn.Module):
         half, quarter, eighth, sixteenth = WIDTHS
         self.down = nn.ModuleList(
             [
-                layer(CHANNELS, half, 4, 2),
+                layer(INPUTS, half),
                 nn.Sequential(layer(half, quarter, 3, 2), layer(quarter, quarter)),
                 nn.Sequential(layer(quarter, eighth, 3, 2), layer(eighth, eighth)),
                 nn.Sequential(
@@ -80,12 +81,18 @@ def true_fields(truth: np.ndarray) -> np.ndarray:
 
 def _zoom(picture: Picture, rng: Generator) -> float:
     if math.isnan(picture.diameter):
-        return rng.choice([1, log_uniform(rng, 0.3, 3)])
+        return rng.choice([1, log_uniform(rng, 0.1, 3)])
     if abs(math.log2(picture.diameter / DIAMETER)) < 0.5 and rng.random() < 0.3:
         return 1
     # Large objects are shrunk, but small ones are never enlarged by much.
     wanted = DIAMETER * 2 ** rng.triangular(-OCTAVES, 0, OCTAVES)
     return min(wanted / picture.diameter, log_uniform(rng, 1.7, 3))
+
+
+def _loss(fields: Tensor, true: Tensor) -> Tensor:
+    odds = functional.binary_cross_entropy_with_logits(fields[:, 0], true[:, 0], true[:, 3])
+    misses = ((fields[:, 1:] - true[:, 1:3]).square().sum(1) + 1e-3).sqrt()
+    return odds + SHIFT_WEIGHT * SHIFT_UNIT * (misses * true[:, 4]).mean()
 
 
 def fit_centre_network(kinds: list[Kind], seed: int) -> None:
@@ -94,21 +101,16 @@ def fit_centre_network(kinds: list[Kind], seed: int) -> None:
     torch.manual_seed(seed)
     model = CentreNetwork()
 
-    def next_loss() -> Tensor:
+    def next_batch() -> Batch:
         (count, side), crops, truths = BATCHES[rng.integers(len(BATCHES))], [], []
         for kind, picture in choose(kinds, count, rng):
-            planes, truth = crop(picture, _zoom(picture, rng), side, rng)
+            planes, truth = crop(picture, _zoom(picture, rng), side, 3, rng)
             crops.append(varied(planes, kind, rng))
             truths.append(true_fields(truth))
-        with torch.autocast("cpu", torch.bfloat16):
-            fields = model(as_batch(crops))
-        fields, true = fields.float().contiguous(), torch.from_numpy(np.stack(truths))
-        odds = functional.binary_cross_entropy_with_logits(fields[:, 0], true[:, 0], true[:, 3])
-        misses = ((fields[:, 1:] - true[:, 1:3]).square().sum(1) + 1e-3).sqrt()
-        return odds + SHIFT_WEIGHT * SHIFT_UNIT * (misses * true[:, 4]).mean()
+        return as_input(crops, CENTRE_FOLD), torch.from_numpy(np.stack(truths))
 
-    descend(model, next_loss, STEPS, LEARNING_RATE)
+    descend(model, next_batch, _loss, STEPS, LEARNING_RATE)
     with torch.no_grad():  # so that the shipped network gives its shifts in pixels
         model.head.weight[4:] *= SHIFT_UNIT
         model.head.bias[4:] *= SHIFT_UNIT
-    export(model, CHANNELS, CENTRE_NETWORK)
+    export(model, INPUTS, CENTRE_NETWORK)

@@ -9,7 +9,7 @@ from skimage.measure import label
 
 from fitting.chance import clouds, log_uniform
 from fitting.objects.pictures import Kind, Picture
-from segtrack.objects.contrast import CHANNELS, MOST, companded
+from segtrack.objects.contrast import CHANNELS, MOST
 
 
 def choose(kinds: list[Kind], count: int, rng: Generator) -> list[tuple[Kind, Picture]]:
@@ -17,8 +17,13 @@ def choose(kinds: list[Kind], count: int, rng: Generator) -> list[tuple[Kind, Pi
     return [(kind, kind.pictures[rng.integers(len(kind.pictures))]) for kind in chosen]
 
 
-def crop(picture: Picture, zoom: float, side: int, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Planes, (side, side, 1 or 3), and labels. The picture is mirrored where it is too small."""
+def crop(
+    picture: Picture, zoom: float, side: int, tries: int, rng: Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Planes, (side, side, 1 or 3), and labels. The picture is mirrored where it is too small.
+
+    A crop that misses all objects is drawn again, up to so many `tries` in all.
+    """
     is_turned = zoom != 1 and rng.random() < 0.6
     angle = rng.uniform(-45, 45) * is_turned
     cover = side * (math.cos(math.radians(angle)) + abs(math.sin(math.radians(angle))))
@@ -26,7 +31,7 @@ def crop(picture: Picture, zoom: float, side: int, rng: Generator) -> tuple[np.n
     shape = np.array(picture.truth.shape)
     spans = np.minimum(np.ceil(cover / zooms), shape).astype(int)
     # Crops are drawn past the edges and moved in, so that the edges are seen as often as the rest.
-    for _ in range(3):  # and drawn again if they miss all objects
+    for _ in range(tries):
         corner = rng.integers(-spans // 4, shape - spans + spans // 4 + 1).clip(0, shape - spans)
         box = tuple(map(slice, corner, corner + spans))
         if picture.truth[box][::3, ::3].any():
@@ -49,7 +54,7 @@ def crop(picture: Picture, zoom: float, side: int, rng: Generator) -> tuple[np.n
 
 
 def varied(planes: np.ndarray, kind: Kind, rng: Generator) -> np.ndarray:
-    """What a network is given: (side, side, CHANNELS)."""
+    """The same planes, as another camera or another stain might have given them."""
     planes, shape, is_real = planes.copy(), planes.shape[:2], not kind.name.startswith("drawn")
     if planes.shape[2] == CHANNELS:
         if rng.random() < 0.12:
@@ -63,6 +68,10 @@ def varied(planes: np.ndarray, kind: Kind, rng: Generator) -> np.ndarray:
             planes = np.atleast_3d(cv2.GaussianBlur(planes, (0, 0), rng.uniform(0.5, 1.3)))
         if rng.random() < 0.25:
             planes += log_uniform(rng, 0.01, 0.12) * rng.standard_normal(planes.shape, np.float32)
+        if rng.random() < 0.1:  # noise that has been enlarged
+            planes += (
+                log_uniform(rng, 0.01, 0.08) * clouds(shape, rng.uniform(1.5, 4), rng)[..., None]
+            )
         if rng.random() < 0.3:
             planes *= np.exp(0.3 * clouds(shape, 50, rng))[..., None]
         if rng.random() < 0.25:
@@ -72,7 +81,9 @@ def varied(planes: np.ndarray, kind: Kind, rng: Generator) -> np.ndarray:
         if planes.shape[2] == 1 and rng.random() < 0.1:  # as microscopes show a dye
             planes = planes * np.float32(rng.permutation([1, rng.random(), 0.3 * rng.random()]))
     # Where objects are rare, or crowd out the ground, the contrast is estimated far off.
-    if rng.random() < 0.2:
+    if rng.random() < 0.15:
         planes += np.float32(rng.normal(0, 0.2))
+    elif rng.random() < (0.03 if is_real else 0.15):
+        planes = planes - planes[*rng.integers(shape)]
     planes *= log_uniform(rng, 0.25, 12) if rng.random() < 0.12 else log_uniform(rng, 0.65, 1.5)
-    return np.broadcast_to(companded(planes.clip(-MOST, MOST)), (*shape, CHANNELS))
+    return planes.clip(-MOST, MOST)

@@ -1,23 +1,38 @@
 """Gradient descent for the detector's networks."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from segtrack.objects.contrast import network_input
+
 WEIGHT_DECAY = 0.04
 _WARM_UP, _COOL_DOWN = 0.02, 0.75  # shares of the steps
 _REPORTS = 10
 
-
-def as_batch(crops: list[np.ndarray]) -> Tensor:
-    """From (rows, columns, channels) each, with the channels left last in memory."""
-    return torch.from_numpy(np.stack(crops, dtype=np.float32)).permute(0, 3, 1, 2)
+Batch = tuple[Tensor, Tensor]
 
 
-def descend(model: nn.Module, next_loss: Callable[[], Tensor], steps: int, rate: float) -> None:
-    """Muon (Jordan et al., 2024) moves the wide convolutions, and AdamW the rest."""
+def as_input(crops: list[np.ndarray], fold: int) -> Tensor:
+    """From planes of (rows, columns, 1 or 3) each, with the channels left last in memory."""
+    inputs = [network_input(np.float32(crop).transpose(2, 0, 1)[None], fold) for crop in crops]
+    return torch.from_numpy(np.concatenate(inputs)).contiguous(memory_format=torch.channels_last)
+
+
+def descend(
+    model: nn.Module,
+    next_batch: Callable[[], Batch],
+    loss_of: Callable[[Tensor, Tensor], Tensor],
+    steps: int,
+    rate: float,
+) -> None:
+    """Muon (Jordan et al., 2024) moves the wide convolutions, and AdamW the rest.
+
+    A batch is the model's input and the truth, and `loss_of` takes its output and the truth.
+    """
     model.to(memory_format=torch.channels_last)
     wide = [one for one in model.parameters() if one.ndim == 4 and one.shape[-1] > 1]
     rest = [one for one in model.parameters() if one.ndim < 4 or one.shape[-1] == 1]
@@ -32,9 +47,11 @@ def descend(model: nn.Module, next_loss: Callable[[], Tensor], steps: int, rate:
 
     schedules = [torch.optim.lr_scheduler.LambdaLR(one, share_of_rate) for one in optimisers]
     losses = []
-    for step in range(1, steps + 1):
+    for step, (crops, truth) in enumerate(_one_ahead(next_batch, steps), 1):
         model.zero_grad()
-        loss = next_loss()
+        with torch.autocast("cpu", torch.bfloat16):
+            output = model(crops)
+        loss = loss_of(output.float().contiguous(), truth)
         loss.backward()
         nn.utils.clip_grad_norm_(model.parameters(), 2.0, foreach=True)
         for matrix, one in zip(matrices, wide, strict=True):
@@ -45,6 +62,14 @@ def descend(model: nn.Module, next_loss: Callable[[], Tensor], steps: int, rate:
         if step % (steps // _REPORTS) == 0:
             usual = np.mean(losses[-steps // _REPORTS :])
             print(f"{type(model).__name__}: step {step} of {steps}, loss {usual:.4f}", flush=True)
+
+
+def _one_ahead(make: Callable[[], Batch], count: int) -> Iterator[Batch]:
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(make)
+        for _ in range(count):
+            batch, coming = coming.result(), pool.submit(make)
+            yield batch
 
 
 def _as_matrix(weights: Tensor) -> Tensor:

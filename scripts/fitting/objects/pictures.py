@@ -18,15 +18,15 @@ from segtrack.segmentation.statistics import take_sample
 
 # Each kind of generated scene: how many are made, and its share of the crops.
 GENERATED = {
-    scenes.flat: (500, 0.06),
-    scenes.solids: (800, 0.09),
-    scenes.coins: (500, 0.05),
+    scenes.flat: (700, 0.075),
+    scenes.solids: (800, 0.08),
+    scenes.coins: (500, 0.045),
     scenes.bubbles: (400, 0.04),
     scenes.packed: (150, 0.015),
     scenes.glowing: (600, 0.06),
     scenes.stained: (300, 0.035),
-    scenes.empty: (300, 0.02),
-    scenes.volume: (90, 0.06),
+    scenes.empty: (400, 0.03),
+    scenes.volume: (90, 0.05),
 }
 REAL = {"fluorescence": 0.38, "stained": 0.14, "brightfield": 0.05}
 _SLICES = 6  # along each axis of a volume

@@ -76,11 +76,12 @@ def _ground_colour(rng: Generator, grey_share: float = 0.5) -> np.ndarray:
 def flat(rng: Generator) -> Scene:
     """Shapes of even colour, as in a drawing, a mask or a silhouette."""
     shape, diameter = _canvas(rng)
-    at, behind = arrange(shape, diameter, rng), _ground_colour(rng, 0.7)
+    form, packing = rng.choice(["disc", "", ""]), rng.choice(["loose", "loose", "tight"])
+    at, behind = arrange(shape, diameter, rng, form, packing), _ground_colour(rng, 0.7)
     paint = _colours(at, behind, rng)
+    paint = np.broadcast_to(paint[0, 0], paint.shape) if rng.random() < 0.6 else paint
     if rng.random() < 0.3:  # with hard edges, and nothing else at all
-        colour = paint[0, 0] if rng.random() < 0.7 else paint
-        return np.where(at.truth[..., None] > 0, colour, behind), at.truth
+        return np.where(at.truth[..., None] > 0, paint, behind), at.truth
     return _photographed(at, paint, behind, diameter, rng)
 
 
@@ -88,7 +89,10 @@ def solids(rng: Generator) -> Scene:
     """Seeds, pills, fruit and colonies: rounded, lit from one side, mottled and perhaps glossy."""
     shape, diameter = _canvas(rng)
     is_heap = rng.random() < 0.2
-    at, behind = arrange(shape, diameter, rng, is_heap=is_heap), _ground_colour(rng, 0.3)
+    at, behind = (
+        arrange(shape, diameter, rng, packing="heap" if is_heap else "loose"),
+        _ground_colour(rng, 0.3),
+    )
     behind *= rng.uniform(0.1, 0.5) if is_heap else 1
     paint, light = _colours(at, behind, rng), rng.normal(0, 0.3, 2).astype(np.float32)
     height = np.sqrt((1 - at.reach**2).clip(0))
@@ -144,7 +148,7 @@ def packed(rng: Generator) -> Scene:
     """A foam, or a sheet of cells, of which only the walls show."""
     shape, diameter = _canvas(rng)
     diameter = max(diameter, 12)
-    at = arrange(shape, 0.9 * diameter, rng, rng.choice(["disc", "oval"]), is_heap=True)
+    at = arrange(shape, 0.9 * diameter, rng, rng.choice(["disc", "oval"]), packing="heap")
     truth = np.where(at.reach < rng.choice([1.15, 1.4, 2]), at.owner, 0)
     walls = _outlines(truth, diameter * rng.uniform(0.03, 0.1))
     walls *= np.exp(rng.choice([0, 0.3]) * clouds(shape, diameter / 2, rng))
@@ -210,8 +214,15 @@ def empty(rng: Generator) -> Scene:
     contrast = log_uniform(rng, 0.02, 0.4)
     picture, _ = ground(shape, _ground_colour(rng, 0.7), contrast, diameter, rng)
     picture = lit_unevenly(picture, contrast, diameter, rng)
+    if rng.random() < 0.3:  # a lens's vignette, or the pool of a lamp
+        y, x = np.indices(shape) / shape[0] - rng.normal(0.5, 0.07, (2, 1, 1))
+        falloff = rng.uniform(0.2, 3) * (y**2 + x**2)[..., None]
+        picture = np.float32(
+            picture * (1 - falloff / 3 if rng.random() < 0.6 else np.exp(-falloff))
+        )
     noise = rng.standard_normal(picture.shape) if rng.random() < 0.7 else rng.random(picture.shape)
-    picture += np.float32(noise * rng.choice([0, 0.003, 0.02, 0.1]))
+    noise = blurred(noise, rng.choice([0, log_uniform(rng, 0.6, 4)]))  # as if it was enlarged
+    picture += noise / noise.std() * rng.choice([0, 0.003, 0.02, 0.1])
     return recorded(picture, contrast, diameter, rng), np.zeros(shape, np.int32)
 
 

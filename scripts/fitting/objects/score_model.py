@@ -19,7 +19,7 @@ from segtrack.segmentation.pixels import read_layout, read_pixels
 from segtrack.tiles.detection import InMemory, make_plan
 
 HIDDEN_UNITS = 16
-SHARE_GENERATED = 0.25  # of as many as the networks were fitted on; these are new ones
+SHARE_GENERATED = 0.3  # of as many as the networks were fitted on; these are new ones
 MOST_PER_SCENE = 80  # so that a few crowded scenes do not outweigh the rest
 
 Judged = tuple[dict[str, np.ndarray], np.ndarray]  # the inputs, and whether each object is true

@@ -37,25 +37,33 @@ class Arrangement(NamedTuple):
 
 
 def arrange(
-    shape: Shape, diameter: float, rng: Generator, form: str = "", is_heap: bool = False
+    shape: Shape, diameter: float, rng: Generator, form: str = "", packing: str = "loose"
 ) -> Arrangement:
-    """Objects of one form: apart, in touching clumps, overlapping, in rows, or in a heap."""
+    """Objects of one form.
+
+    `packing` is "loose", for any spacing; "tight", for as many as can touch; or a "heap".
+    """
     form = form or rng.choice(list(_FORMS), p=list(_FORMS.values()))
     aspect = rng.uniform(*_ASPECTS.get(form, (1, 1)))
-    crowding = rng.uniform(4, 9) if is_heap else log_uniform(rng, 0.04, 2.5)
+    crowding = log_uniform(rng, 0.04, 2.5) if packing == "loose" else rng.uniform(4, 9)
     count = int(np.clip(crowding * np.prod(shape) / diameter**2, 1, _MOST_TRIES))
     variety = rng.choice([0, 0.08, 0.15, 0.25, 0.4, 0.8], p=[0.12, 0.2, 0.24, 0.19, 0.12, 0.13])
+    in_rows = rng.random() < {"loose": 0.12, "tight": 0.55, "heap": 0}[packing]
+    variety = variety / 8 if in_rows else variety
     radii = diameter / 2 * np.exp(rng.normal(0, variety, count))
     radii = np.sort(radii.clip(max(2.3, diameter / 10), min(3 * diameter, shape[0] / 4)))[::-1]
     clumping = rng.choice([0, 0.3, 0.6, 0.9])
-    # How near two centres may be, in summed radii.
-    nearest = rng.uniform(0.72, 0.9) if is_heap else rng.choice([1.25, 1.05, 1, 0.97, 0.9, 0.8])
-    is_stacked = is_heap or rng.random() < 0.4  # one lies on another; or they are pressed together
+    nearest = {  # how near two centres may be, in summed radii
+        "loose": rng.choice([1.25, 1.05, 1, 0.97, 0.9, 0.8]),
+        "tight": rng.uniform(0.86, 1.03),
+        "heap": rng.uniform(0.72, 0.9),
+    }[packing]
+    is_stacked = packing == "heap" or rng.random() < 0.4  # or else they are pressed together
     rows = np.zeros((0, 2))
-    if not is_heap and variety < 0.3 and rng.random() < 0.12:
-        pitch = diameter * nearest * rng.choice([1, 1, 1.3, 2]) * (aspect**0.5 + variety)
-        rows = _in_rows(shape, pitch, rng)
-        radii = np.resize(radii, len(rows))
+    if in_rows:
+        gap = 1 if packing == "tight" else rng.choice([1, 1.3, 2])
+        rows = _in_rows(shape, diameter * nearest * gap * aspect**0.5, rng)
+        radii = np.resize(rng.permutation(radii), len(rows))
 
     placed = Arrangement(
         np.zeros(shape, np.int32),
@@ -92,7 +100,7 @@ def arrange(
 def _in_rows(shape: Shape, pitch: float, rng: Generator) -> np.ndarray:
     """The centres of a square or a hexagonal grid."""
     is_hexagonal = rng.random() < 0.4
-    counts = [rng.integers(1, max(side / pitch, 1) + 2) for side in shape]
+    counts = [int(side / pitch * rng.uniform(0.2, 1.3)) + 1 for side in shape]
     row, column = np.indices(counts).reshape(2, -1)
     places = np.column_stack([row * 0.866**is_hexagonal, column + row % 2 * is_hexagonal / 2])
     return (places - places.mean(0)) * pitch + np.divide(shape, 2) + rng.uniform(0, pitch, 2)

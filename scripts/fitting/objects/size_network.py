@@ -6,17 +6,18 @@ import cv2
 import numpy as np
 import torch
 from numpy.random import Generator
-from torch import Tensor, nn
+from torch import nn
 from torch.nn import functional
 
 from fitting.chance import log_uniform
 from fitting.networks import export, layer
 from fitting.objects.crops import choose, crop, varied
-from fitting.objects.descent import as_batch, descend
+from fitting.objects.descent import Batch, as_input, descend
 from fitting.objects.pictures import Kind, Picture
 from segtrack.objects.contrast import CHANNELS
-from segtrack.objects.networks import COARSEST, DIAMETERS, SIZE_NETWORK
+from segtrack.objects.networks import COARSEST, DIAMETERS, SIZE_FOLD, SIZE_NETWORK
 
+INPUTS = CHANNELS * SIZE_FOLD**2
 STEPS, BATCH, CROP, LEARNING_RATE = 16_000, 24, 96, 0.006
 SEEN = (3, 130)  # the range of a crop's usual diameter, so that it also learns what to pass over
 _LEAST_ZOOM, _MOST_ZOOM = 1 / 8, 4
@@ -25,7 +26,7 @@ _LEAST_ZOOM, _MOST_ZOOM = 1 / 8, 4
 class SizeNetwork(nn.Sequential):
     def __init__(self) -> None:
         super().__init__(
-            layer(CHANNELS, 16, 4, 4),
+            layer(INPUTS, 16, 1),
             layer(16, 16),
             layer(16, 32, 4, 2),
             layer(32, 32),
@@ -61,16 +62,14 @@ def fit_size_network(kinds: list[Kind], seed: int) -> None:
     torch.manual_seed(seed)
     model = SizeNetwork()
 
-    def next_loss() -> Tensor:
+    def next_batch() -> Batch:
         crops, covers = [], []
         for kind, picture in choose(kinds, BATCH, rng):
             zoom = _zoom(picture, rng)
-            planes, truth = crop(picture, zoom, CROP, rng)
+            planes, truth = crop(picture, zoom, CROP, 1, rng)
             crops.append(varied(planes, kind, rng))
-            covers.append(true_cover(truth, zoom * picture.diameter))
-        with torch.autocast("cpu", torch.bfloat16):
-            odds = model(as_batch(crops))
-        return 4 * functional.binary_cross_entropy_with_logits(odds.float(), as_batch(covers))
+            covers.append(true_cover(truth, zoom * picture.diameter).transpose(2, 0, 1))
+        return as_input(crops, SIZE_FOLD), torch.from_numpy(np.stack(covers))
 
-    descend(model, next_loss, STEPS, LEARNING_RATE)
-    export(nn.Sequential(model, nn.Sigmoid()), CHANNELS, SIZE_NETWORK)
+    descend(model, next_batch, functional.binary_cross_entropy_with_logits, STEPS, LEARNING_RATE)
+    export(nn.Sequential(model, nn.Sigmoid()), INPUTS, SIZE_NETWORK)

@@ -54,6 +54,10 @@ def ground(
         outside = (y**power + x**power) ** (1 / power) - rng.uniform(0.85, 1) * 1.7 ** (1 / power)
         pattern += rng.normal(0, 1.3) * (outside * log_uniform(rng, 15, 200)).clip(0, 1)
         is_usable = outside < 0.02
+    if rng.random() < 0.3:  # a corner that the film, the lens or the crop has nicked
+        y, x = np.indices(shape)[:, :: rng.choice([-1, 1]), :: rng.choice([-1, 1])]
+        down, across = diameter * rng.uniform(0.08, 0.6, 2)
+        pattern += rng.normal(0, 1.3) * (3 * (1 - y / down - x / across)).clip(0, 1)
     return np.float32(colour + contrast * pattern[..., None]), is_usable
 
 
