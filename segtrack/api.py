@@ -23,7 +23,8 @@ from segtrack.pipeline.regions import in_memory, reconcile, segment_described
 from segtrack.pipeline.runner import flow
 from segtrack.segmentation.filtering import smooth_image
 from segtrack.segmentation.result import Segmentation
-from segtrack.tracking.target import Target, check_box
+from segtrack.shapes import check_box
+from segtrack.tracking.target import Target
 
 ImageOrPath = ArrayLike | str | os.PathLike[str]
 

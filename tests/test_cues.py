@@ -10,11 +10,11 @@ from scipy import fft
 
 import segtrack
 from segtrack import defaults
+from segtrack.shapes import overlap
 from segtrack.tracking.config import CONFIG
 from segtrack.tracking.cues import CUES
 from segtrack.tracking.pose import CellGrid, Pose
 from segtrack.tracking.sampling import Sampler, SearchWindow
-from segtrack.tracking.target import overlap
 
 START = box_of(40, 80, 12)
 POSE = Pose.from_box(START)

@@ -7,7 +7,7 @@ from conftest import DATA
 from scenes import BLUE, GREEN, RED, box_of, frame_with, ground, rolling
 
 import segtrack
-from segtrack.tracking.target import overlap
+from segtrack.shapes import overlap
 
 START = box_of(40, 80, 12)
 CUES = [("color", "template"), ("color",), ("template",)]

@@ -8,10 +8,10 @@ from scenes import box_of, frame_with, ground, rolling, write_video
 
 import segtrack
 from segtrack import defaults
+from segtrack.shapes import overlap
 from segtrack.tracking.config import CONFIG
 from segtrack.tracking.kernel_tracker import KernelTracker
 from segtrack.tracking.state import CERTAIN, Status, expected_overlap, next_status
-from segtrack.tracking.target import overlap
 
 NEVER = 1e9
 SHAPE = (240, 480)

@@ -22,7 +22,8 @@ from segtrack.pipeline.stage import BuiltIn, Frames
 from segtrack.segmentation.pixels import Layout, read_layout, read_pixels
 from segtrack.tiles.detection import detect_objects
 from segtrack.tracking.detection import MotionDetector
-from segtrack.tracking.target import Detection, Outline
+from segtrack.shapes import Outline
+from segtrack.tracking.target import Detection
 
 
 def detect_described(

@@ -17,7 +17,8 @@ from segtrack.pipeline.channels import ThreeChannels
 from segtrack.pipeline.frame import Frame
 from segtrack.pipeline.prompts import when_due
 from segtrack.pipeline.stage import BuiltIn, Frames
-from segtrack.tracking.target import Detection, check_box, check_numbers
+from segtrack.shapes import check_box, check_numbers
+from segtrack.tracking.target import Detection
 
 _MOST_CHANNELS = 4  # past which a lone frame is more likely a clip that was saved wrongly
 

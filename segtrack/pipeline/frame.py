@@ -12,7 +12,8 @@ from segtrack.io.description import Description
 from segtrack.io.georeference import Georeference
 from segtrack.objects.result import Objects
 from segtrack.segmentation.result import Segmentation
-from segtrack.tracking.target import Box, Outline, Target
+from segtrack.shapes import Box, Outline
+from segtrack.tracking.target import Target
 
 
 @dataclass

@@ -14,7 +14,7 @@ from segtrack.options.declaration import Option, Options, documented
 from segtrack.pipeline.frame import Frame
 from segtrack.pipeline.stage import BuiltIn, Frames
 from segtrack.segmentation.filtering import cast_like
-from segtrack.tracking.target import check_box
+from segtrack.shapes import check_box
 
 
 class _MovesPixels(BuiltIn, Options, frozen=True):

@@ -9,10 +9,11 @@ from scipy.optimize import linear_sum_assignment
 
 from segtrack import defaults
 from segtrack.errors import DataError
+from segtrack.shapes import Box, Outline, centre_of, shared_area
 from segtrack.tracking.kernel_tracker import KernelTracker
 from segtrack.tracking.multi import find_distractors
 from segtrack.tracking.sampling import check_frame
-from segtrack.tracking.target import Box, Detection, Outline, Target, centre_of, shared_area
+from segtrack.tracking.target import Detection, Target
 
 _HITS_TO_START = 3  # detections running, before a track is reported
 _REACH = 1.0  # in sides, from where a track is expected; twice that until it has a velocity

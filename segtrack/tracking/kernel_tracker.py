@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from segtrack.errors import DataError
+from segtrack.shapes import Box, Outline, shared_area
 from segtrack.tracking.config import CONFIG, TrackerConfig, frame_interval
 from segtrack.tracking.fusion import Appearance, Candidate
 from segtrack.tracking.motion import MotionModel
@@ -17,7 +18,7 @@ from segtrack.tracking.redetection import Redetector
 from segtrack.tracking.sampling import Sampler
 from segtrack.tracking.scale import ScaleEstimator
 from segtrack.tracking.state import CERTAIN, expected_overlap, next_status
-from segtrack.tracking.target import Box, Outline, Target, shared_area
+from segtrack.tracking.target import Target
 
 _LEAST_SIDE, _MOST_SIDE = 0.5, 4  # in pixels, and in frames; past them, a box is in other units
 

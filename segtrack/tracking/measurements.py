@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from segtrack.tracking.target import Point, Target
+from segtrack.shapes import Point
+from segtrack.tracking.target import Target
 
 Row = dict[str, Any]
 PixelSize = Callable[[float, float], tuple[float, float]]  # the width and height of that at (x, y)

@@ -1,7 +1,7 @@
 """A constant-velocity motion model, which is believed only as far as it has been right."""
 
+from segtrack.shapes import Point
 from segtrack.tracking.config import MotionConfig, learning_rate
-from segtrack.tracking.target import Point
 
 _STILL = 1e-3  # square pixels, which keep the reliability defined for a target at rest
 

@@ -8,9 +8,9 @@ import numpy as np
 from segtrack.core.histograms import COLOUR_BINS, colour_bins
 from segtrack.options.images import SegmentOptions
 from segtrack.segmentation.in_memory import segment_image
+from segtrack.shapes import Box, Outline
 from segtrack.tracking.pose import CellGrid, Pose
 from segtrack.tracking.sampling import Sampler
-from segtrack.tracking.target import Box, Outline
 
 _SAMPLES = 150  # along a square patch, whatever the target's size
 _CONTEXT = 1.6  # the patch over the box

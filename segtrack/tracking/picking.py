@@ -7,8 +7,8 @@ import numpy as np
 from segtrack.errors import DataError
 from segtrack.options.images import SegmentOptions
 from segtrack.segmentation.in_memory import segment_image
+from segtrack.shapes import Point
 from segtrack.tracking.sampling import check_frame
-from segtrack.tracking.target import Point
 
 _LEVELS = np.linspace(0.35, 0.85, 21)
 _SAME = 1.1  # a region that has grown by less than this factor is still the same one

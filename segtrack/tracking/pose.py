@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from segtrack.tracking.target import Box, Point
+from segtrack.shapes import Box, Point
 
 _FAST_SIZES = np.array([16, 18, 20, 24, 30, 32, 36, 40, 48, 54, 60, 64])  # for the FFT
 _MOST_ASPECT = 8  # a thinner target is stretched to this

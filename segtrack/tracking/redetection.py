@@ -10,11 +10,11 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from segtrack.shapes import Point, overlap
 from segtrack.tracking.config import RedetectionConfig
 from segtrack.tracking.fusion import Appearance, Candidate
 from segtrack.tracking.pose import CellGrid, Pose
 from segtrack.tracking.sampling import Sampler
-from segtrack.tracking.target import Point, overlap
 
 _SAMPLES_PER_SIDE = 8  # a scan shrinks the frame until the target is this many pixels across
 _MOST_SAMPLES = 256  # along each side of a scanned area

@@ -8,10 +8,11 @@ from numpy.typing import ArrayLike
 
 from segtrack import defaults
 from segtrack.errors import DataError, UsageError, require_positive
+from segtrack.shapes import Outline, check_box
 from segtrack.tracking.cues import check_cues
 from segtrack.tracking.kernel_tracker import KernelTracker
 from segtrack.tracking.sampling import check_frame
-from segtrack.tracking.target import Outline, Target, check_box
+from segtrack.tracking.target import Target
 
 
 class Tracker:

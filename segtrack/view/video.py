@@ -16,8 +16,8 @@ from segtrack.pipeline.inputs import Input
 from segtrack.pipeline.reports import WriteTracks
 from segtrack.pipeline.runner import run
 from segtrack.pipeline.writers import WriteOverlay
+from segtrack.shapes import Outline, check_box
 from segtrack.tracking.picking import pick_objects
-from segtrack.tracking.target import Outline, check_box
 from segtrack.view.commands import spell_command, spell_numbers
 from segtrack.view.frames import FrameStore
 

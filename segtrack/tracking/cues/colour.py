@@ -14,12 +14,12 @@ from scipy import fft
 from segtrack.core import histograms
 from segtrack.core.hog import CELL
 from segtrack.core.profiles import EPANECHNIKOV, profile
+from segtrack.shapes import Point
 from segtrack.tracking.config import TrackerConfig
 from segtrack.tracking.cues.colour_model import ColourModel
 from segtrack.tracking.cues.cue import Cue
 from segtrack.tracking.pose import CellGrid
 from segtrack.tracking.sampling import SearchWindow
-from segtrack.tracking.target import Point
 
 _RING_GAP = 1.2  # the ring starts at this squared radius, where the target's ellipse is at 1
 _MOST_STEPS, _TOLERANCE = 10, 0.3  # of mean shift, in pixels of the patch

@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 
+from segtrack.shapes import Point
 from segtrack.tracking.config import TrackerConfig, learning_rate
 from segtrack.tracking.sampling import SearchWindow
-from segtrack.tracking.target import Point
 
 
 class Cue(ABC):
