@@ -87,6 +87,23 @@ with multiprocessing.get_context("fork").Pool(2) as pool:
     )
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="counts threads in /proc")
+def test_opencv_has_no_threads_at_the_moment_of_a_fork():
+    code = """
+import cv2, os, time
+def threads(): return len(os.listdir("/proc/self/task"))
+cv2.setNumThreads(4)
+counts = []
+os.register_at_fork(before=lambda: (time.sleep(0.1), counts.append(threads())))
+segtrack.segment(np.tile(image, (8, 8, 1)), threads=1)
+counts.append(threads())
+if not os.fork(): os._exit(0)
+print(counts[0] - counts[1], cv2.getNumThreads())
+"""
+    stopped, setting = python(SETUP + code, PYTHONWARNINGS="ignore::DeprecationWarning").split()
+    assert (int(stopped) >= 3, setting) == (True, "4")
+
+
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_tiles_work_again_after_a_fork():
     code = """
