@@ -45,6 +45,7 @@ EDGE_LIGHTNESS = _edges.add()  # of the lightness on both sides
 EDGE_BOUNDARY = _edges.add()  # of the boundary mark
 EDGE_BOUNDARY_ROOT = _edges.add()  # of its root, which says more of the edge's weak parts
 EDGE_OBJECT = _edges.add()  # of the object mark
+LEANING = _edges.add()  # of what the frame before, in a clip, adds to the cost of merging the two
 EDGE_COLUMNS = -(-_edges.count // lanes.WIDTH) * lanes.WIDTH  # rows are added as whole vectors
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from segtrack.core import lanes
 from segtrack.core import region_features as region
-from segtrack.core.graph import RegionGraph
+from segtrack.core.graph import LEANING, LENGTH, RegionGraph
 from segtrack.core.jit import compiled, inlined
 from segtrack.core.merge_inputs import INPUTS, describe_edge
 from segtrack.core.merge_model import SCRATCH, MergeModel, predict, take_logarithms
@@ -32,14 +32,15 @@ def edge_cost(
     """`features` is the table of region features. `scratch`, (SCRATCH,) float32, is left starting
     with the logarithms of the model's inputs.
     """
+    leaning = regions.edges[edge, LEANING] / regions.edges[edge, LENGTH]
     if criterion.even.size:
-        return size_cost(regions, edge, criterion.even)
+        return size_cost(regions, edge, criterion.even) + leaning
     a, b = np.uint64(regions.pairs[edge, 0]), np.uint64(regions.pairs[edge, 1])
     small, large = (a, b) if features[a, region.AREA] <= features[b, region.AREA] else (b, a)
     inputs = describe_edge(regions, edge, features, small, large, criterion.extent)
     lanes.store_numbers(scratch, inputs)
     take_logarithms(scratch)
-    return predict(criterion.model, scratch)
+    return predict(criterion.model, scratch) + leaning
 
 
 @compiled

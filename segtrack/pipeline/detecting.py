@@ -20,9 +20,9 @@ from segtrack.pipeline.regions import in_memory, reconcile
 from segtrack.pipeline.rulers import ruler_for
 from segtrack.pipeline.stage import BuiltIn, Frames
 from segtrack.segmentation.pixels import Layout, read_layout, read_pixels
+from segtrack.shapes import Outline
 from segtrack.tiles.detection import detect_objects
 from segtrack.tracking.detection import MotionDetector
-from segtrack.shapes import Outline
 from segtrack.tracking.target import Detection
 
 
@@ -91,7 +91,7 @@ class Detect(BuiltIn, DetectOptions, frozen=True, kw_only=True):
             if self.motion:
                 regions = label_motion(frame, layout, request.band)
             elif frame.segmentation is not None:
-                regions = whole(frame.segmentation.labels)
+                regions = whole(frame.segmentation.numbered)
             if regions is None:
                 objects = detect_objects(frame.image, None, *job)
             else:

@@ -67,12 +67,16 @@ def segment_described(
 ) -> Segmentation:
     """Segment in memory, or in tiles. The options and the description have been reconciled."""
     ruler = ruler_for(description)
-    # Tiles serve lazy arrays, which is how large files arrive, and whoever sets a tile size.
-    if options.tile_size is None and isinstance(image, np.ndarray):
-        return segment_image(image, mask, options, ruler, encoding)
+    if not _needs_tiles(image, options):
+        return segment_image(image, mask, options, ruler)
     from segtrack.tiles.result import segment_tiles
 
     return segment_tiles(image, mask, options, ruler, encoding)
+
+
+def _needs_tiles(image: Any, options: SegmentOptions) -> bool:
+    """Tiles serve lazy arrays, which is how large files arrive, and whoever sets a tile size."""
+    return options.tile_size is not None or not isinstance(image, np.ndarray)
 
 
 def in_memory(image: Any) -> np.ndarray:
@@ -106,6 +110,8 @@ class Smooth(BuiltIn, FilterOptions, frozen=True):
 class Segment(BuiltIn, SegmentOptions, frozen=True):
     """Set each frame's `segmentation`, as `segtrack.segment` gives it.
 
+    In a clip, each region is carried into the next frame, and keeps its label.
+
     Example:
         >>> (frame,) = segtrack.run(np.kron([[0, 200]], np.ones((20, 30))), stages.Segment())
         >>> frame.segmentation.count
@@ -115,10 +121,16 @@ class Segment(BuiltIn, SegmentOptions, frozen=True):
     gives = ("segmentation", "labels")
 
     def __call__(self, frames: Frames) -> Frames:
-        encoding = None
+        from segtrack.segmentation.clips.steady import ClipSegmenter
+
+        encoding, clip = None, ClipSegmenter()
         for frame in frames:
             options, description = reconcile(self, frame.description, frame.placement)
-            result = segment_described(frame.image, None, options, description, encoding).persist()
+            if frame.origin.is_still or _needs_tiles(frame.image, options):
+                result = segment_described(frame.image, None, options, description, encoding)
+                result = result.persist()
+            else:
+                result = clip.segment(frame.image, options, ruler_for(description))
             encoding = result.encoding  # a clip keeps its first frame's white level
             yield frame.replace(
                 segmentation=result, objects=None, description=description, segmented=description

@@ -8,11 +8,16 @@ import numpy as np
 
 from segtrack.core.grouping import relabel
 from segtrack.options.images import SegmentOptions
-from segtrack.segmentation.encoding import Encoding
-from segtrack.segmentation.filtering import make_window
+from segtrack.segmentation.filtering import make_features, make_window
 from segtrack.segmentation.hierarchy import Hierarchy
 from segtrack.segmentation.labelled import LabelledArray
-from segtrack.segmentation.pixels import read_layout, read_pixels, require_fits_memory
+from segtrack.segmentation.pixels import (
+    Layout,
+    Pixels,
+    read_layout,
+    read_pixels,
+    require_fits_memory,
+)
 from segtrack.segmentation.plain import PlainRegions, find_plain_regions, link_modes
 from segtrack.segmentation.result import Segmentation
 from segtrack.segmentation.statistics import ImageStatistics, estimate_statistics, take_sample
@@ -51,15 +56,22 @@ class InMemorySegmentation(Segmentation):
             _labels=labels.reshape(plain.image.layout.shape),
         )
 
-    def _cut(self, options: SegmentOptions) -> Self:
+    def _cut(self, options: SegmentOptions) -> Any:
         plain = self._plain
         if options.size != self._options.size:
             plain = link_modes(plain.image, options)
-        return self.cut_from(plain, options, self._ruler)
+        return InMemorySegmentation.cut_from(plain, options, self._ruler)
 
     @property
     def labels(self) -> np.ndarray:
         return self._labels
+
+    @property
+    def groups(self) -> np.ndarray:
+        """For each plain label from 0, the number of its region."""
+        if not self._merges:
+            return np.arange(self._plain.count + 1, dtype=np.int32)
+        return self.hierarchy.groups(self._merges)
 
     @property
     def count(self) -> int:
@@ -90,32 +102,32 @@ class InMemorySegmentation(Segmentation):
 
     def table(self) -> Table:
         own = {"strength": self.hierarchy.strengths(self._merges)}
-        return tabulate(self._labelled.totals, own, self.layout, self._ruler, self.labels)
+        return tabulate(self._labelled.totals, own, self.layout, self._ruler, self._labels)
 
     @property
     def _labelled(self) -> LabelledArray:
         data, black = self._plain.image.pixels.data, self.encoding.black
         return LabelledArray(
-            self.layout, data, self.labels.reshape(data.shape[:3]), self.count, black
+            self.layout, data, self._labels.reshape(data.shape[:3]), self.count, black
         )
 
     def __repr__(self) -> str:
         return f"Segmentation({self.count} regions, shape {self.labels.shape})"
 
 
-def segment_image(
-    image: np.ndarray,
-    mask: Any,
-    options: SegmentOptions,
-    ruler: Ruler = IN_PIXELS,
-    encoding: Encoding | None = None,
-) -> InMemorySegmentation:
-    """Segment an array. A clip passes each frame the `encoding` of its first."""
+def read_image(image: np.ndarray, mask: Any, options: SegmentOptions) -> tuple[Layout, Pixels]:
     layout = read_layout(image.shape, image.dtype, options)
     require_fits_memory(layout.shape)
     make_window(layout, options)  # refuses a window past the limit before anything is allocated
     # The result reads the image later, by when the caller may have reused its buffer.
-    pixels = read_pixels(image.copy(), mask, layout)
-    statistics = estimate_statistics([take_sample(pixels, layout)], layout, options, encoding)
-    plain = find_plain_regions(pixels, layout, statistics, options)
+    return layout, read_pixels(image.copy(), mask, layout)
+
+
+def segment_image(
+    image: np.ndarray, mask: Any, options: SegmentOptions, ruler: Ruler = IN_PIXELS
+) -> InMemorySegmentation:
+    layout, pixels = read_image(image, mask, options)
+    statistics = estimate_statistics([take_sample(pixels, layout)], layout, options)
+    features = make_features(pixels, statistics, make_window(layout, options), options.threads)
+    plain = find_plain_regions(pixels, layout, statistics, options, features)
     return InMemorySegmentation.cut_from(plain, options, ruler)

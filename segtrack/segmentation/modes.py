@@ -5,6 +5,8 @@ a ramp, and regions would leak along it. So a thinned copy of the picture climbs
 same window reaches farther, and only the detail which that copy lacks climbs at full resolution.
 """
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +21,9 @@ from segtrack.segmentation.statistics import ImageStatistics
 _STRIDE_SHARE = 0.55  # of the spatial bandwidth, by default
 _MOST_STRIDE = 4  # past this, the pixels that follow no seed take most of the time anyway
 _LEAST_THINNED_SCALE = 3.5  # below this, the window spans a soft edge by itself
+
+# From flat indices of pixels to their paths. That of a clip knows some from the frame before.
+Climber = Callable[[np.ndarray], climb.Climbs]
 
 
 class Modes(NamedTuple):
@@ -98,13 +103,16 @@ def find_modes(
     scale: float,
     options: SegmentOptions,
     corner: Any = (0, 0, 0),
+    climb_from: Climber | None = None,
 ) -> Modes:
     """`corner` is where a tile's features begin in the scene; see `Reach`."""
     window, strides = make_window(layout, options), seed_strides(layout, options)
+    climb_from = climb_from or partial(climb_features, features, window=window, options=options)
     fine = lattice.plant_seeds(features, strides, options.threads)
     if not (every := thinning(layout, scale, options)):
-        climbs = climb_features(features, fine.starts, window, options)
-        return Modes(climbs, fine.starts, fine.paths, features.shape, tuple(corner))
+        return Modes(
+            climb_from(fine.starts), fine.starts, fine.paths, features.shape, tuple(corner)
+        )
 
     # Seeds follow the copy's pixels just as pixels follow seeds.
     seeds = features.thinned(strides, window)
@@ -113,7 +121,7 @@ def find_modes(
     detail = np.concatenate([fine.starts[middle.starts[middle.seeds :]], fine.starts[fine.seeds :]])
     parts = (
         _enlarged(coarse, np.multiply(strides, (1, every, every))),
-        climb_features(features, detail, window, options),
+        climb_from(detail),
     )
     climbs = climb.Climbs(*(np.concatenate(pair, axis=-1) for pair in zip(*parts, strict=True)))
 

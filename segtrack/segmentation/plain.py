@@ -10,15 +10,14 @@ import numpy as np
 
 from segtrack.core import climb
 from segtrack.core.feature_maps import FeatureMaps
-from segtrack.core.graph import RegionGraph
+from segtrack.core.graph import LEANING, LENGTH, RegionGraph
 from segtrack.core.graph_sums import build_graph
 from segtrack.core.linking import LinkRule, link_regions
 from segtrack.core.threads import map_threads
 from segtrack.options.images import SegmentOptions
 from segtrack.segmentation.feature_maps import blank_maps, make_feature_maps
-from segtrack.segmentation.filtering import make_features, make_window
 from segtrack.segmentation.hierarchy import Hierarchy, build_hierarchy, make_criterion
-from segtrack.segmentation.modes import Modes, find_modes, seed_strides, thinning
+from segtrack.segmentation.modes import Climber, Modes, find_modes, seed_strides, thinning
 from segtrack.segmentation.pixels import Layout, Pixels
 from segtrack.segmentation.statistics import ImageStatistics
 from segtrack.segmentation.superpixels import grid_lines
@@ -55,11 +54,16 @@ class PlainRegions:
     labels: np.ndarray  # (depth, height, width) int32
     count: int
     maps: FeatureMaps | None = None  # if they were made ahead
+    # In a clip, what the frame before adds to the cost of merging each of some pairs of labels.
+    leanings: Callable[[np.ndarray], np.ndarray] | None = None
 
     def graph(self) -> RegionGraph:
         whole = np.array([(0, size) for size in self.labels.shape])
         maps, features = self.maps or self.image.feature_maps(self.options), self.image.features
-        return build_graph(self.labels, self.count, features, maps, whole, self.options.threads)
+        graph = build_graph(self.labels, self.count, features, maps, whole, self.options.threads)
+        if self.leanings is not None:
+            graph.edges[:, LEANING] = graph.edges[:, LENGTH] * self.leanings(graph.pairs)
+        return graph
 
     @cached_property
     def hierarchy(self) -> Hierarchy:
@@ -91,13 +95,15 @@ def link_rule(image: Filtered, options: SegmentOptions, box: np.ndarray | None =
 
 
 def find_plain_regions(
-    pixels: Pixels, layout: Layout, statistics: ImageStatistics, options: SegmentOptions
+    pixels: Pixels,
+    layout: Layout,
+    statistics: ImageStatistics,
+    options: SegmentOptions,
+    features: climb.Features,
+    climb_from: Climber | None = None,
 ) -> PlainRegions:
-    window = make_window(layout, options)
-    features = make_features(pixels, statistics, window, options.threads)
-
     def climb_and_link() -> PlainRegions:
-        modes = find_modes(features, layout, statistics.scale, options)
+        modes = find_modes(features, layout, statistics.scale, options, climb_from=climb_from)
         return link_modes(Filtered(layout, pixels, statistics, features, modes), options)
 
     def make_maps() -> FeatureMaps:

@@ -38,8 +38,14 @@ class Segmentation(ABC):
     @abstractmethod
     def labels(self) -> Array:
         """int32, ([depth,] height, width). Each region is connected, and they are numbered from 1
-        in the order of their first pixels. 0 marks masked pixels.
+        in the order of their first pixels. 0 marks masked pixels. In a clip, a region keeps the
+        label that it first had, so some numbers are missing.
         """
+
+    @property
+    def numbered(self) -> Array:
+        """`labels`, but from 1 to `count` even in a clip."""
+        return self._labelled.labels
 
     @property
     @abstractmethod
