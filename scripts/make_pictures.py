@@ -14,9 +14,6 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import skimage.data
-import tifffile
-from fitting.objects import scenes as object_scenes
 from playwright.sync_api import sync_playwright
 
 import segtrack
@@ -26,7 +23,8 @@ from segtrack.view.server import open_viewer
 
 ROOT = Path(__file__).resolve().parents[1]
 PHOTO, CLIP = ROOT / "data" / "coffee.png", ROOT / "data" / "box.mp4"
-SAMPLES, SEEDS_SEED, NUCLEI_SEED = ROOT / "data" / "objects", 19, 148
+SAMPLES = ROOT / "data" / "objects"
+CUP, SPOON = (75, 15, 410, 375), (360, 280)
 SWEEPS = {
     "merge": (0, 0.2, 0.5, 0.8),
     "spatial_bandwidth": (2, 5, 12, 30),
@@ -98,21 +96,18 @@ def drawn_clips() -> tuple[list[np.ndarray], list[np.ndarray]]:
     ]
 
 
-def draw_samples() -> None:
-    """Write `data/objects`: a real photo, and two scenes that no model was fitted on."""
-    SAMPLES.mkdir(exist_ok=True)
-    cv2.imwrite(str(SAMPLES / "coins.png"), skimage.data.coins())
-    image, _ = object_scenes.solids(np.random.default_rng(SEEDS_SEED))
-    cv2.imwrite(str(SAMPLES / "seeds.jpg"), np.uint8(255 * image.clip(0, 1))[..., ::-1])
-    image, _ = object_scenes.glowing(np.random.default_rng(NUCLEI_SEED))
-    tifffile.imwrite(
-        SAMPLES / "nuclei.tif",
-        np.uint16(1000 * (image[..., 0] - image.min())),
-        compression="zlib",
-        imagej=True,
-        resolution=(2.5, 2.5),
-        metadata={"unit": "um"},
-    )
+def cutout_steps() -> list[np.ndarray]:
+    """The manual's prompts on the photo, and their results over a chequerboard."""
+    photo, (x, y, width, height) = cv2.imread(str(PHOTO), cv2.IMREAD_COLOR_RGB), CUP
+    board = 200 + 40 * ((np.indices(photo.shape[:2]) // 16).sum(0) % 2)[..., None]
+    results = []
+    for exclude in ([], [SPOON]):
+        rgba = segtrack.cutout(photo, box=CUP, exclude=exclude).rgba()
+        alpha = rgba[..., 3:] / 255
+        results.append(np.uint8(alpha * rgba[..., :3] + (1 - alpha) * board))
+    cv2.rectangle(photo, (x, y), (x + width, y + height), (0, 230, 118), 3)
+    cv2.drawMarker(results[1], SPOON, (0, 90, 255), cv2.MARKER_TILTED_CROSS, 22, 4)
+    return [photo, *results]
 
 
 def browse() -> None:
@@ -146,10 +141,10 @@ def main() -> None:
                 for p, v, r in zip(pictures, values, results, strict=True)
             ],
         )
-    draw_samples()
     save(
         "objects.jpg", [segtrack.detect(path).overlay() for path in sorted(SAMPLES.iterdir())], 380
     )
+    save("cutout.jpg", cutout_steps(), 300)
     cells, balls = drawn_clips()
     save(
         "examples.jpg",

@@ -109,7 +109,7 @@ def _follow(
     frames: list[np.ndarray], truth: np.ndarray, nudge: float, dt: float, config: TrackerConfig
 ) -> Run:
     start = tuple((truth[0] + [nudge, nudge, 0, 0]).tolist())
-    tracker = KernelTracker(frames[0], start, defaults.CUES, False, config)
+    tracker = KernelTracker(frames[0], start, defaults.CUES, config)
     boxes, rows = [], []
     for frame in frames[1:]:
         boxes.append(tracker.update(frame, dt).box or [np.nan] * 4)

@@ -1,4 +1,5 @@
 from . import stages as stages
+from .api import cutout as cutout
 from .api import detect as detect
 from .api import segment as segment
 from .api import smooth as smooth
@@ -13,6 +14,7 @@ from .density.regression import regress as regress
 from .errors import DataError as DataError
 from .errors import SegtrackError as SegtrackError
 from .errors import UsageError as UsageError
+from .masks.result import Cutout as Cutout
 from .objects.result import Objects as Objects
 from .pipeline.frame import Frame as Frame
 from .pipeline.runner import run as run

@@ -11,11 +11,14 @@ from numpy.typing import ArrayLike
 from segtrack import defaults
 from segtrack.errors import DataError
 from segtrack.io.description import Description
+from segtrack.masks.result import Cutout
 from segtrack.objects.result import Objects
+from segtrack.options.cutouts import CutoutKeywords
 from segtrack.options.declaration import with_options
 from segtrack.options.frames import Selection
 from segtrack.options.images import FilterOptions, SegmentKeywords, SegmentOptions, SmoothKeywords
 from segtrack.options.objects import DetectKeywords, DetectOptions
+from segtrack.pipeline.cutting import cut_out_described
 from segtrack.pipeline.detecting import detect_described
 from segtrack.pipeline.following import Track
 from segtrack.pipeline.inputs import open_one
@@ -80,6 +83,31 @@ def detect(image: ImageOrPath, options: DetectKeywords) -> Objects:
     return detect_described(data, options.mask, DetectOptions.taken_from(options), description)
 
 
+@with_options(CutoutKeywords)
+def cutout(image: ImageOrPath, options: CutoutKeywords) -> Cutout:
+    """Cut an object out of a picture, given a box around it or points on it.
+
+    If the result is not right, add a point where it is most wrong and call again: to `points` if
+    the object is missing there, and to `exclude` if the ground was taken. The mask stays within a
+    box.
+
+    Args:
+        image: An array of shape (height, width[, bands]) and any real type, or a path.
+
+    Returns:
+        A `Cutout`, with its `mask`, its `score`, and `rgba()` for a transparent picture.
+
+    Example:
+        >>> image = np.zeros((60, 80, 3), np.uint8)
+        >>> image[20:40, 10:50] = 200, 30, 30
+        >>> cut = segtrack.cutout(image, box=(6, 16, 48, 28))
+        >>> cut.box, int(cut.mask.sum())
+        ((10.0, 20.0, 40.0, 20.0), 800)
+    """
+    data, description = _load(image, options, lazy=False)
+    return cut_out_described(data, options, description)
+
+
 @with_options(SmoothKeywords)
 def smooth(image: ImageOrPath, options: SmoothKeywords) -> np.ndarray:
     """Smooth an image and keep its edges: each pixel takes the values of the mode it climbs to.
@@ -137,7 +165,9 @@ def track(
 
 
 def _load(
-    image: Any, options: SegmentKeywords | SmoothKeywords | DetectKeywords, lazy: bool
+    image: Any,
+    options: SegmentKeywords | SmoothKeywords | DetectKeywords | CutoutKeywords,
+    lazy: bool,
 ) -> tuple[Any, Description]:
     if isinstance(image, str | os.PathLike):
         source = open_one(Path(image), options.series).source.as_image(options.channel_axis)

@@ -8,10 +8,12 @@ from typing import Any
 import cv2
 import numpy as np
 
-from segtrack.errors import UsageError
+from segtrack.errors import DataError, UsageError
 
 Box = tuple[float, float, float, float]
 Point = tuple[float, float]
+
+_LEAST_SIDE, _MOST_SIDE = 0.5, 4  # in pixels, and in pictures; past them, a box is in other units
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,18 +52,50 @@ class Outline:
         height, width = self.pixels.shape
         return slice(self.top, self.top + height), slice(self.left, self.left + width)
 
+    @property
+    def mask(self) -> np.ndarray:
+        """The whole frame, true on the object."""
+        return self.within((0, 0, *self.frame_shape[::-1]))
+
+    def within(self, box: Sequence[int]) -> np.ndarray:
+        """The pixels of a box in the frame, true on the object."""
+        x, y, width, height = box
+        pixels = np.zeros((height, width), bool)
+        shared = self.pixels[
+            max(y - self.top, 0) : max(y + height - self.top, 0),
+            max(x - self.left, 0) : max(x + width - self.left, 0),
+        ]
+        pixels[max(self.top - y, 0) :, max(self.left - x, 0) :][*map(slice, shared.shape)] = shared
+        return pixels
+
     def trimmed(self) -> "Outline":
         return self.from_mask(self.pixels, self.left, self.top, self.frame_shape)
 
     def resampled(self, box: Box, frame_shape: tuple[int, int]) -> "Outline":
-        """Stretch the pixels over `box` in another frame, and cut off what lies outside it."""
-        left, top, right, bottom = map(round, (box[0], box[1], box[0] + box[2], box[1] + box[3]))
-        if right <= left or bottom <= top or not self.pixels.size:
-            return Outline(0, 0, np.zeros((0, 0), bool), frame_shape)
-        pixels = cv2.resize(self.pixels.astype(np.float32), (right - left, bottom - top)) > 0.5
-        rows = slice(max(0, -top), max(0, frame_shape[0] - top))
-        pixels = pixels[rows, max(0, -left) : max(0, frame_shape[1] - left)]
-        return Outline(max(0, left), max(0, top), pixels, frame_shape)
+        """Stretch the pixels over `box` in another frame, and cut off what lies outside it.
+
+        Outlines that share no pixel still share none, if their boxes were all moved alike.
+        """
+        if tuple(box) == self.box and frame_shape == self.frame_shape:
+            return self
+        cover, corner = np.pad(self.pixels, 1).astype(np.float32), []
+        for start, length, limit in zip(box[:2], box[2:], frame_shape[::-1], strict=True):
+            cover, first = _stretched_rows(cover.T, start, length, limit)
+            corner.append(first)
+        return Outline.from_mask(cover > 0.501, corner[0], corner[1], frame_shape)
+
+
+def _stretched_rows(
+    padded: np.ndarray, start: float, length: float, limit: int
+) -> tuple[np.ndarray, int]:
+    """Interpolate all but the outer rows over a span. Returns its rows within 0 to `limit`, and the
+    first one's number.
+    """
+    first, count = max(math.floor(start), 0), len(padded) - 2
+    middles = np.arange(first, min(math.ceil(start + length), limit)) + 0.5
+    places = ((middles - start) * count / (length or 1) + 0.5).clip(0, count + 0.999)
+    before, past = places.astype(int), (places % 1).astype(np.float32)[:, None]
+    return padded[before] * (1 - past) + padded[before + 1] * past, first
 
 
 def centre_of(box: Sequence[float]) -> Point:
@@ -80,6 +114,13 @@ def overlap(first: Sequence[float], second: Sequence[float]) -> float:
     return shared / (first[2] * first[3] + second[2] * second[3] - shared) if shared else 0.0
 
 
+def clipped(box: Sequence[float], shape: Sequence[int]) -> Box:
+    """The part of a box that lies in a picture of this shape."""
+    x, y, width, height = box
+    left, top = max(x, 0.0), max(y, 0.0)
+    return left, top, min(x + width, shape[1]) - left, min(y + height, shape[0]) - top
+
+
 def check_numbers(name: str, form: str, values: Any) -> tuple[float, ...]:
     try:
         numbers = () if isinstance(values, str) else tuple(float(value) for value in values)
@@ -95,3 +136,31 @@ def check_box(box: Any) -> Box:
     if width <= 0 or height <= 0:
         raise UsageError(f"a box needs a width and height above 0, not {width:g} and {height:g}")
     return x, y, width, height
+
+
+def check_box_suits(box: Box, shape: Sequence[int]) -> None:
+    height, width = shape[:2]
+    spelled = ",".join(f"{value:g}" for value in box)
+    if not shared_area(box, (0, 0, width, height)):
+        raise DataError(
+            f"the box {spelled} lies outside the {width} x {height} picture: "
+            f"give x,y,width,height within it"
+        )
+    if min(box[2:]) < _LEAST_SIDE or box[2] > _MOST_SIDE * width or box[3] > _MOST_SIDE * height:
+        raise DataError(
+            f"the box {spelled} does not suit the {width} x {height} picture: "
+            "give its size in pixels"
+        )
+
+
+def each_of(values: Any) -> list[Any]:
+    """One box or point, or several."""
+    if values is None:
+        return []
+    is_many = np.iterable(values) and all(np.iterable(value) for value in values)
+    return list(values) if is_many and not isinstance(values, str) else [values]
+
+
+def check_point(point: Any) -> Point:
+    x, y = check_numbers("point", "x, y", point)
+    return x, y

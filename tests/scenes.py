@@ -44,6 +44,15 @@ def box_of(x, y, radius):
     return x - radius, y - radius, 2 * radius, 2 * radius
 
 
+def disc(x, y, radius, shape=(160, 240)):
+    rows, columns = np.indices(shape) + 0.5
+    return np.hypot(columns - x, rows - y) < radius
+
+
+def iou(mask, truth):
+    return (mask & truth).sum() / (mask | truth).sum()
+
+
 def rolling(count=20, step=2):
     """A red ball that starts in the box 28,68,24,24 and moves right."""
     return [frame_with((40 + step * index, 80, 12, RED)) for index in range(count)]

@@ -33,7 +33,7 @@ def images(draw, shape):
 
 @pytest.mark.skipif(CHECKED, reason="this is that process")
 def test_with_bounds_checks_on(bounds_checked):
-    assert "5 passed" in bounds_checked.stdout, bounds_checked.stdout
+    assert "7 passed" in bounds_checked.stdout, bounds_checked.stdout
     assert bounds_checked.returncode == 0
 
 
@@ -103,12 +103,32 @@ def test_track(data, height, width, cues):
 
 
 @checked
+@given(st.data(), sides, sides, st.booleans())
+def test_cutout(data, height, width, has_box):
+    image = data.draw(images((height, width, data.draw(st.sampled_from([1, 3, 5])))))
+    x, y = (data.draw(st.floats(0, side - 0.01)) for side in (width, height))
+    box = (x - 1, y - 30, 2, 30.5) if has_box and height > 7 else None
+    cut = segtrack.cutout(image, box=box, points=[(x, y)], channel_axis=-1)
+    assert 0 <= cut.score <= 1
+    assert cut.rgba().shape[:2] == cut.mask.shape == cut.overlay().shape[:2] == (height, width)
+
+
+@checked
+@given(st.data(), sides, sides, st.sampled_from([{}, {"merge": 0, "min_size": 0}, {"size": 9}]))
+def test_clips(data, height, width, options):
+    frames = data.draw(images((3, height, width, 3)))
+    for frame in segtrack.run(list(frames), segtrack.stages.Segment(channel_axis=-1, **options)):
+        labels = frame.segmentation.labels
+        assert np.array_equal(np.unique(labels[labels > 0]), frame.segmentation.table()["label"])
+
+
+@checked
 @settings(max_examples=60)
 @given(
     arrays.arrays(
         float,
         st.tuples(st.sampled_from([1, 2, 8, 9, 65]), st.integers(1, 3)),
-        elements=st.floats(-1e6, 1e6),
+        elements=st.floats(-1e6, 1e6, width=32),  # queries 1e100 bandwidths away are refused
     ),
     st.none() | st.sampled_from([1e-9, 1, 1e9]),
     kernels,

@@ -153,7 +153,7 @@ def test_two_outputs_never_share_a_path(cli, line):
         ("segment in.png --frobnicate", "--frobnicate", 2),
         ("track in.mp4", "--box", 2),
         ("track in.mp4 --box 1,2,3", "x, y, width, height", 2),
-        ("track in.mp4 --box 900,900,9,9", "outside the 240 x 160 frame", 1),
+        ("track in.mp4 --box 900,900,9,9", "outside the 240 x 160 picture", 1),
         ("track in.mp4 --point 900,900", "outside", 1),
         ("track in.mp4 --box 1,1,9,9 --box 9,9,9,9 --tracks t.otb.txt", "one target", 2),
         ("track in.mp4 --box 1,1,9,9 --cues smell", "color, template", 2),

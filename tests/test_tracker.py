@@ -141,19 +141,6 @@ def test_the_bundled_clip():
         assert overlap(target.box, cv2.boundingRect(cv2.medianBlur(yellow, 7))) > 0.55
 
 
-def test_outlines_start_from_a_box_or_a_mask():
-    frames = rolling(10)
-    truths = [(frame != ground()).any(2) for frame in frames]
-    for tracker in (
-        segtrack.Tracker(frames[0], START, outline=True),
-        segtrack.Tracker(frames[0], mask=truths[0], outline=True),
-    ):
-        for target, truth in zip(
-            [tracker.target, *map(tracker.update, frames[1:])], truths, strict=True
-        ):
-            assert (target.mask & truth).sum() / (target.mask | truth).sum() > 0.75
-
-
 @pytest.mark.parametrize("offset", [0, 8])
 def test_twins_that_cross_keep_their_own_ways(offset):
     paths = [((40 + 3 * n, 76), (200 - 3 * n, 76 + offset)) for n in range(52)]

@@ -135,7 +135,7 @@ def test_the_scene_does_need_its_part(scene):
     }
     frames, boxes = zip(*scene(), strict=True)
     config = msgspec.structs.replace(CONFIG, **sections)
-    tracker = KernelTracker(frames[0], boxes[0], defaults.CUES, False, config)
+    tracker = KernelTracker(frames[0], boxes[0], defaults.CUES, config)
     assert not ends_well([tracker.update(frame, None) for frame in frames[1:]], boxes[-1])
 
 

@@ -56,12 +56,13 @@ def of(struct: type[Options], *, without: Collection[str] = ()) -> Decorator:
 
 
 def _flag(field: Field) -> Decorator:
-    name, declared = f"--{field.name.replace('_', '-')}", field.option
+    name, declared = f"--{field.option.flag or field.name}".replace("_", "-"), field.option
     if field.type is bool:
         return option(name, is_flag=True, help=declared.help)
     default = ",".join(field.default) if isinstance(field.default, tuple) else field.default
     return option(
         name,
+        field.name,
         help=declared.help + " Repeat for more." * declared.repeats,
         default=declared.when_unset or default,
         type=click.Choice(declared.choices) if declared.choices else _reader(field.type),

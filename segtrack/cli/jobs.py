@@ -147,7 +147,11 @@ def _run_job(one: Input, pipeline: Pipeline, overwrite: bool) -> str:
                 bar.total = last.origin.count and max(last.origin.count, frames)
                 bar.update()
     facts = [count(frames, "frame")]
-    if last is not None and last.origin.is_still and last.objects is not None:
+    if last is not None and last.cutout is not None:
+        facts = [
+            f"{count(int(last.cutout.mask.sum()), 'pixel')} with a score of {last.cutout.score:.2f}"
+        ]
+    elif last is not None and last.origin.is_still and last.objects is not None:
         facts = [_describe_objects(last.objects)]
     elif last is not None and last.origin.is_still and last.segmentation is not None:
         facts = [count(last.segmentation.count, "region")]

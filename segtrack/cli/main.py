@@ -6,7 +6,7 @@ from typing import NoReturn
 import click
 
 from segtrack import stopping
-from segtrack.cli import cluster, detect, regress, run, segment, track, view
+from segtrack.cli import cluster, cutout, detect, regress, run, segment, track, view
 from segtrack.cli.console import EXPECTED_ERRORS, describe, say, status_of
 from segtrack.cli.process import tune_process
 from segtrack.cli.signals import stopping_on_signals
@@ -15,12 +15,13 @@ from segtrack.cli.signals import stopping_on_signals
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(package_name="segtrack")
 def commands() -> None:
-    """Segment images, count objects and track them in video, by mean shift."""
+    """Segment images, count objects, cut them out and track them in video, by mean shift."""
 
 
 for verb in (
     segment.segment,
     detect.detect,
+    cutout.cutout,
     track.track,
     run.run,
     view.view,

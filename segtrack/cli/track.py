@@ -14,7 +14,7 @@ from segtrack.options.tracks import TrackOptions
 
 @click.command(short_help="Follow objects through a video.")
 @click.argument("video", required=False, type=flags.PATH)
-@flags.of(TrackOptions, without=("outline", "max_gap"))
+@flags.of(TrackOptions, without=("max_gap",))
 @option(
     "--tracks",
     metavar="PATH",
@@ -23,6 +23,7 @@ from segtrack.options.tracks import TrackOptions
 )
 @option("--overlay", metavar="PATH", help="The video with boxes, states and trails: .mp4.")
 @option("--masks", metavar="DIR", help="A PNG per frame, whose pixels hold the target's id.")
+@option("--cutouts", metavar="DIR", help="A PNG per frame, of the targets on a transparent ground.")
 @flags.plot
 @flags.overwrite
 @flags.selection
@@ -36,24 +37,24 @@ def track(video: Path | None, overwrite: bool, print_pipeline: bool, **values: A
     """
     if video is None and not print_pipeline:
         raise click.UsageError("Missing argument 'VIDEO'.")
-    if not (values["box"] or values["point"] or values["boxes"]):
+    if not any(values[name] for name in ("box", "point", "boxes", "first_mask")):
         raise click.UsageError(
-            "Say what to track, with --box X,Y,W,H, --point X,Y or --boxes FILE."
+            "Say what to track, with --box X,Y,W,H, --point X,Y, --first-mask FILE or --boxes FILE."
         )
     from segtrack import stages
     from segtrack.cli import jobs
-    from segtrack.pipeline_files import Pipeline
+    from segtrack.pipeline_files import KINDS, Pipeline
 
     selection = Selection(**flags.pop_options(values, Selection))
     measuring = flags.pop_options(values, TracksFileOptions)
-    paths = flags.pop_given(values, "tracks", "overlay", "masks", "plot")
+    paths = flags.pop_given(values, "tracks", "overlay", "masks", "cutouts", "plot")
     paths = paths or {"tracks": ["{stem}_tracks.csv"], "overlay": "{stem}_overlay.mp4"}
-    writers = {"overlay": stages.WriteOverlay, "masks": stages.WriteMasks, "plot": stages.WritePlot}
+    is_outlined = values.pop("outline") or "masks" in paths or "cutouts" in paths
     pipeline = Pipeline(
         [
-            stages.Track(**flags.given(values), outline="masks" in paths),
+            stages.Track(**flags.given(values), outline=is_outlined),
             *(stages.WriteTracks(path, **measuring) for path in paths.pop("tracks", ())),
-            *(writers[name](path) for name, path in paths.items()),
+            *(KINDS[f"write_{name}"](path) for name, path in paths.items()),
         ],
         selection,
     )

@@ -63,6 +63,12 @@ def draw_boundaries(image: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return picture
 
 
+def draw_cutout(picture: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """Outline a mask on an 8-bit RGB picture, and dim what lies outside it."""
+    dimmed = np.where(mask[..., None], picture, np.uint8(picture * _SHADOW))
+    return draw_boundaries(dimmed, 1 + mask.view(np.uint8))
+
+
 def encode_png(picture: np.ndarray) -> bytes:
     """Encode an RGB picture for a notebook or a page."""
     return cv2.imencode(".png", picture[..., ::-1])[1].tobytes()

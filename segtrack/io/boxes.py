@@ -1,7 +1,7 @@
 """A table of named boxes, which start targets and correct them."""
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from segtrack.errors import DataError
 from segtrack.io.tables import TableWriter, open_text, read_table
@@ -11,11 +11,11 @@ _BOX = ("x", "y", "width", "height")
 
 
 class Prompt(NamedTuple):
-    """A box or a point, and the frame in which it is true; None is the first one read."""
+    """A box, a point or an outline, and its frame. None is the first one that is read."""
 
     frame: int | None
     name: str
-    place: tuple[float, ...]
+    place: Any
     row: int | None = None  # in its file
 
 

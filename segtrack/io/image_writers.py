@@ -97,12 +97,21 @@ def write_picture(
     image = flatten(image, description)
     hidden = None if hidden is None else flatten(hidden, description.without("C"))
     depths = (np.uint8, np.uint16) if path.suffix.lower() == ".png" else (np.uint8,)
-    if image.dtype not in depths or image.shape[2] not in (1, 3):
-        image = to_rgb(image, display_range(image, None if hidden is None else ~hidden[..., 0]))
-    image = image[..., ::-1]
+    image = showable(image, None if hidden is None else ~hidden[..., 0], depths)[..., ::-1]
     if hidden is not None and path.suffix.lower() in (".png", ".webp"):
         image = _with_alpha(np.broadcast_to(image, (*image.shape[:2], 3)), hidden)
     _encode(path, name, image)
+
+
+def write_transparent(path: Path, name: Path, rgba: np.ndarray) -> None:
+    _encode(path, name, cv2.cvtColor(rgba, cv2.COLOR_RGBA2BGRA))
+
+
+def showable(image: np.ndarray, valid: np.ndarray | None, depths: tuple[type, ...]) -> np.ndarray:
+    """(Y, X, C) as it is, if it is grey or colour of one of these types; or else as 8-bit RGB."""
+    if image.dtype in depths and image.shape[2] in (1, 3):
+        return image
+    return to_rgb(image, display_range(image, valid))
 
 
 def flatten(image: Any, description: Description) -> np.ndarray:

@@ -50,7 +50,7 @@ def vote_on_diameter(pixels: Pixels, contrast: Contrast, layout: Layout) -> np.n
         planes = [resized(plane, rows, columns) for plane in planes]
         whole = [side + -side % COARSEST for side in (rows, columns)]
         padded = np.stack([mirrored(plane, *whole) for plane in planes])
-        cover = SIZE_NETWORK(network_input(padded[None], SIZE_FOLD))[0]
+        ((cover,),) = SIZE_NETWORK(network_input(padded[None], SIZE_FOLD))
         # Squared, so that a faint suspicion over a wide ground counts for next to nothing.
         votes[level] = (cover**2).mean((1, 2)) * sides.prod()
     return votes

@@ -33,7 +33,7 @@ def predict_fields(planes: np.ndarray) -> Fields:
         return fields
     for axis in range(3):
         slices = np.moveaxis(planes, 1 + axis, 0)
-        found = _look(sum(slices[at::_THICKNESS] for at in range(_THICKNESS)) / _THICKNESS)
+        found = _look(slices.reshape(-1, _THICKNESS, *slices.shape[1:]).mean(1))
         targets = [fields.odds, *(fields.shifts[other] for other in range(3) if other != axis)]
         # The odds are given three times over, and each shift twice.
         for target, thick, share in zip(targets, found.swapaxes(0, 1), (3, 2, 2), strict=True):
@@ -44,8 +44,8 @@ def predict_fields(planes: np.ndarray) -> Fields:
 
 def _look(slices: np.ndarray) -> np.ndarray:
     """From (count, channels, rows, columns), the network's (count, 3, rows, columns)."""
-    parts = []
+    parts: list[np.ndarray] = []
     for some in blocks(len(slices), _MOST_PIXELS // slices[0, 0].size):
         stopping.check()
-        parts.append(CENTRE_NETWORK(network_input(slices[some], CENTRE_FOLD)))
+        parts += CENTRE_NETWORK(network_input(slices[some], CENTRE_FOLD))
     return parts[0] if len(parts) == 1 else np.concatenate(parts)

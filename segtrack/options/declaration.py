@@ -38,6 +38,7 @@ class Option:
         metavar: How the flag's help spells the value.
         when_unset: What a default of None means, for the flag's help.
         repeats: Whether the flag may be given several times.
+        flag: Its name, where a list's is in the plural.
     """
 
     help: str
@@ -47,6 +48,7 @@ class Option:
     metavar: str | None = None
     when_unset: str | None = None
     repeats: bool = False
+    flag: str | None = None
 
 
 class Field(NamedTuple):

@@ -45,6 +45,15 @@ Threads = Annotated[
         when_unset="all cores",
     ),
 ]
+Colour = Annotated[
+    str,
+    Option(
+        "How to read the channels.",
+        '"rgb", "bgr", or "bands" for no conversion. With "auto", a file\'s tags decide, and '
+        "an array of three channels is RGB.",
+        choices=COLOUR_ORDERS,
+    ),
+]
 ChannelAxis = Annotated[
     int | str | None,
     Option(
@@ -108,15 +117,7 @@ class FilterOptions(Options, frozen=True, kw_only=True):
         float, Option("Stop at a step this short, in bandwidths.", check=require_positive)
     ] = 0.1
     max_iter: Annotated[int, Option("Most steps for a pixel.", check=_check_max_iter)] = 100
-    color: Annotated[
-        str,
-        Option(
-            "How to read the channels.",
-            '"rgb", "bgr", or "bands" for no conversion. With "auto", a file\'s tags decide, and '
-            "an array of three channels is RGB.",
-            choices=COLOUR_ORDERS,
-        ),
-    ] = "auto"
+    color: Colour = "auto"
     channel_axis: ChannelAxis = "auto"
     spacing: Spacing = None
     threads: Threads = None

@@ -35,6 +35,13 @@ class TrackOptions(Options, frozen=True, kw_only=True):
             metavar="FILE.csv",
         ),
     ] = None
+    first_mask: Annotated[
+        str | None,
+        Option(
+            "A mask, a label image or a cut-out, which marks the targets in the first frame.",
+            metavar="FILE",
+        ),
+    ] = None
     cues: Annotated[
         Sequence[str],
         Option(
@@ -42,7 +49,7 @@ class TrackOptions(Options, frozen=True, kw_only=True):
             metavar="A[,B]",
         ),
     ] = defaults.CUES
-    outline: Annotated[bool, Option("Whether to find each target's pixels too.")] = False
+    outline: Annotated[bool, Option("Follow each target's pixels, and not only its box.")] = False
     max_gap: Annotated[
         int,
         Option(

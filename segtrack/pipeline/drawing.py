@@ -11,7 +11,8 @@ from segtrack.options.declaration import Options
 from segtrack.pipeline.frame import Frame
 from segtrack.pipeline.regions import in_memory
 from segtrack.pipeline.stage import BuiltIn, Frames
-from segtrack.tracking.target import Detection, check_box
+from segtrack.shapes import check_box
+from segtrack.tracking.target import Detection
 
 _MOST_LABELLED = 8  # with more targets, only their ids are written
 
@@ -29,15 +30,17 @@ class Painter:
         return to_rgb(np.asarray(image), self._limits)
 
     def overlay(self, frame: Frame) -> np.ndarray:
-        """Draw the targets; or, where nothing is being tracked, the objects, regions or boxes."""
+        """Draw the targets; or, where nothing is being tracked, whatever else was found."""
+        if frame.cutout and not (frame.targets or frame.is_tracked):
+            return frame.cutout.overlay()
         if (result := frame.labelled) and not (frame.targets or frame.is_tracked):
             is_photo = isinstance(frame.image, np.ndarray) and result.layout.bands <= 4
             return result.overlay(None if is_photo else defaults.PREVIEW_SIDE)
         picture, at = self.plain(in_memory(frame.image), frame.description), frame.geometry
         if frame.detections is not None and not (frame.targets or frame.is_tracked):
             for number, one in enumerate(frame.detections, 1):
-                box = one.box if isinstance(one, Detection) else check_box(one)
-                draw_box(picture, colour_of(number), str(number), at.to_image(box))
+                given = one.box if isinstance(one, Detection) else check_box(one)
+                draw_box(picture, colour_of(number), str(number), at.to_image(given))
         self._targets.begin([target.id for target in frame.targets])
         for target in frame.targets:
             if outline := target.outline:

@@ -11,13 +11,14 @@ import numpy as np
 from segtrack import defaults
 from segtrack.errors import DataError, UsageError
 from segtrack.io.boxes import Prompt, read_boxes
+from segtrack.io.masks import read_outlines
 from segtrack.options.declaration import documented
 from segtrack.options.tracks import TrackOptions
 from segtrack.pipeline.channels import ThreeChannels
 from segtrack.pipeline.frame import Frame
 from segtrack.pipeline.prompts import when_due
 from segtrack.pipeline.stage import BuiltIn, Frames
-from segtrack.shapes import check_box, check_numbers
+from segtrack.shapes import Outline, check_box, check_point, each_of
 from segtrack.tracking.target import Detection
 
 _MOST_CHANNELS = 4  # past which a lone frame is more likely a clip that was saved wrongly
@@ -35,20 +36,12 @@ class _Stopwatch:
         return frame.time - (last or 0) if is_known else None
 
 
-def _each(values: Any) -> list[Any]:
-    """One box or point, or several."""
-    if values is None:
-        return []
-    is_many = np.iterable(values) and all(np.iterable(value) for value in values)
-    return list(values) if is_many and not isinstance(values, str) else [values]
-
-
 @documented
 class Track(BuiltIn, TrackOptions, frozen=True, dict=True):
     """Set each frame's `targets`.
 
-    They start from `box`, `point` and the rows of `boxes`. With none of these, they start from the
-    frames' `detections`, and follow those.
+    They start from `box`, `point`, `first_mask` and the rows of `boxes`. With none of these, they
+    start from the frames' `detections`, and follow those.
 
     Example:
         >>> clip = np.zeros((3, 60, 80), np.uint8)
@@ -71,23 +64,31 @@ class Track(BuiltIn, TrackOptions, frozen=True, dict=True):
         return len({prompt.name or number for number, prompt in enumerate(self._prompts)})
 
     @property
+    def _is_outlined(self) -> bool:
+        return self.outline or bool(self.first_mask)
+
+    @property
     def needs(self) -> tuple[str, ...]:
         return () if self._prompts else ("detections",)
 
     def provides(self) -> tuple[str, ...]:
-        facts = {"targets": True, "outlines": self.outline, "many targets": self._target_count > 1}
+        facts = {
+            "targets": True,
+            "outlines": self._is_outlined,
+            "many targets": self._target_count > 1,
+        }
         return tuple(name for name, holds in facts.items() if holds)
 
     def inputs(self) -> list[Path]:
-        return [Path(self.boxes)] if self.boxes else []
+        return [Path(file) for file in (self.boxes, self.first_mask) if file]
 
     @cached_property
     def _prompts(self) -> list[Prompt]:
         """Where and when each target starts or is corrected."""
-        given = [Prompt(None, "", check_box(box)) for box in _each(self.box)]
-        given += [
-            Prompt(None, "", check_numbers("point", "x, y", point)) for point in _each(self.point)
-        ]
+        given = [Prompt(None, "", check_box(box)) for box in each_of(self.box)]
+        given += [Prompt(None, "", check_point(point)) for point in each_of(self.point)]
+        if self.first_mask:
+            given += [Prompt(None, "", outline) for outline in read_outlines(Path(self.first_mask))]
         return given + (read_boxes(Path(self.boxes)) if self.boxes else [])
 
     def __call__(self, frames: Frames) -> Frames:
@@ -106,9 +107,9 @@ class Track(BuiltIn, TrackOptions, frozen=True, dict=True):
 
     def _follow_prompts(self, frames: Frames) -> Iterator[tuple[Frame, Any]]:
         from segtrack.tracking.multi import MultiTracker
-        from segtrack.tracking.picking import pick_objects
+        from segtrack.tracking.tracker import object_at
 
-        tracker = MultiTracker(cues=self.cues, outline=self.outline)
+        tracker = MultiTracker(cues=self.cues, outline=self._is_outlined)
         ids: dict[str, int] = {}
         image_of, stopwatch = ThreeChannels(), _Stopwatch()
         for frame, due in when_due(frames, self._prompts, self.boxes):
@@ -119,14 +120,13 @@ class Track(BuiltIn, TrackOptions, frozen=True, dict=True):
                 )
             image, at = image_of(frame), frame.geometry
             tracker.update(image, dt=stopwatch(frame))
-            points = [
-                at.to_image((*prompt.place, 0, 0))[:2] for prompt in due if len(prompt.place) == 2
-            ]
-            masks = iter(pick_objects(image, points))
             for prompt in due:
                 try:
-                    if len(prompt.place) == 2:
-                        tracker.add(image, mask=next(masks))
+                    if isinstance(prompt.place, Outline):
+                        tracker.add(image, mask=self._placed(prompt.place, frame))
+                    elif len(prompt.place) == 2:
+                        point = at.to_image((*prompt.place, 0, 0))[:2]
+                        tracker.add(image, mask=object_at(image, point).mask)
                     elif prompt.name in ids:
                         tracker.correct(ids[prompt.name], image, at.to_image(prompt.place))
                     else:
@@ -137,6 +137,21 @@ class Track(BuiltIn, TrackOptions, frozen=True, dict=True):
                         raise
                     raise DataError(f"{self.boxes}, frame {prompt.frame}: {error}") from error
             yield frame, tracker.targets
+
+    def _placed(self, outline: Outline, frame: Frame) -> np.ndarray:
+        at = frame.geometry
+        if outline.frame_shape != at.source_shape:
+            sizes = [
+                f"{width} x {height}" for height, width in (outline.frame_shape, at.source_shape)
+            ]
+            raise DataError(f"{self.first_mask} is {sizes[0]}, but the frames are {sizes[1]}")
+        placed = outline.resampled(at.to_image(outline.box), frame.image.shape[:2])
+        if not placed.pixels.any():
+            raise DataError(
+                f"{self.first_mask}: nothing is left of the object at {outline.left},{outline.top} "
+                "after the crop or resize"
+            )
+        return placed.mask
 
     def _follow_detections(self, frames: Frames) -> Iterator[tuple[Frame, Any]]:
         from segtrack.tracking.association import Associator

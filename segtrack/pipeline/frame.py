@@ -10,6 +10,7 @@ import numpy as np
 
 from segtrack.io.description import Description
 from segtrack.io.georeference import Georeference
+from segtrack.masks.result import Cutout
 from segtrack.objects.result import Objects
 from segtrack.segmentation.result import Segmentation
 from segtrack.shapes import Box, Outline
@@ -75,6 +76,7 @@ class Frame:
         detections: From a detect stage, or your own: `Detection`s or boxes, in source coordinates.
         targets: From a track stage, in source coordinates.
         objects: From a detect stage. Their labels match `image`.
+        cutout: From a cutout stage. Its mask matches `image`.
         is_tracked: Whether a track stage has set `targets`, even to none.
         description: What the image's axes and values mean, with its units and georeference.
         segmented: The description of the image that a segment or detect stage saw, which later
@@ -94,6 +96,7 @@ class Frame:
     detections: Sequence[Any] | None = None
     targets: Sequence[Target] = ()
     objects: Objects | None = field(default=None, kw_only=True)
+    cutout: Cutout | None = field(default=None, kw_only=True)
     is_tracked: bool = field(default=False, kw_only=True)
     origin: Origin = field(default_factory=Origin, kw_only=True)
     description: Description = field(default=Description.of_array(()), kw_only=True)
@@ -132,6 +135,7 @@ class Frame:
     def __repr__(self) -> str:
         found = f", {self.segmentation!r}" if self.segmentation else ""
         found += f", {self.objects!r}" if self.objects else ""
+        found += f", {self.cutout!r}" if self.cutout else ""
         found += f", {len(self.targets)} targets" if self.targets else ""
         return f"Frame({self.index}, {self.time:.3f} s, shape {self.image.shape}{found})"
 

@@ -21,7 +21,10 @@ class _MovesPixels(BuiltIn, Options, frozen=True):
     drops = ("labels",)
 
     def refuses(self) -> dict[str, str]:
-        return {"segmentation": "would part the image from its labels: put it before segment"}
+        return {
+            "segmentation": "would part the image from its labels: put it before segment",
+            "cutout": "would part the image from its mask: put it before cutout",
+        }
 
 
 @documented

@@ -136,7 +136,7 @@ def anchored(stages: Sequence[Stage]) -> list[Stage]:
     def anchor(stage: Any) -> Stage:
         names = [
             name
-            for name in ("path", "boxes")
+            for name in ("path", "boxes", "first_mask")
             if isinstance(stage, BuiltIn) and getattr(stage, name, None)
         ]
         paths = {name: str(Path(getattr(stage, name)).expanduser().absolute()) for name in names}

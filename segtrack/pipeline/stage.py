@@ -16,7 +16,7 @@ _PROVIDERS = {
     "labels": "put a segment or a detect stage before it, and after any crop or resize",
     "detections": "give it a box or a point, or put a detect stage before it",
     "targets": "put a track stage before it",
-    "outlines": "put a track stage with outline = true before it",
+    "outlines": "put a track stage with outline = true, or a cutout stage, before it",
 }
 
 

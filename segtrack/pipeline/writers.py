@@ -142,11 +142,13 @@ class WriteLabels(Writer, frozen=True):
 
     def open(self, path: Path, first: Frame) -> contextlib.AbstractContextManager[Sink]:
         def write(draft: Path, frame: Frame) -> None:
-            count = result_of(frame).count
+            labels = source_labels(frame)
+            # In a clip, the labels go past the count.
+            count = labels.max() if isinstance(labels, np.ndarray) else result_of(frame).count
             formats.write_labels(
                 draft,
                 path,
-                source_labels(frame),
+                labels,
                 count,
                 in_source(frame, segmented_description(frame)),
             )
@@ -177,38 +179,6 @@ def _label_stack(path: Path, first: Frame) -> Iterator[Sink]:
         behind(stack.write) as submit,
     ):
         yield add
-
-
-@documented
-class WriteMasks(Writer, frozen=True):
-    """Write a folder with a PNG for each frame, whose pixels hold their target's id, or 0.
-
-    Example:
-        >>> clip = np.zeros((3, 60, 80), np.uint8)
-        >>> clip[:, 20:40, 10:30] = 255
-        >>> track = stages.Track(box=(10, 20, 20, 20), outline=True)
-        >>> write = stages.WriteMasks("masks")
-        >>> frames = list(segtrack.run(clip, track, write))
-        >>> min(Path("masks").glob("*.png")).name
-        'frame_000000.png'
-    """
-
-    suffixes = ("",)
-
-    @property
-    def needs(self) -> tuple[str, ...]:
-        return ("targets", "outlines")
-
-    def open(self, path: Path, first: Frame) -> contextlib.AbstractContextManager[Sink]:
-        def write(file: Path, frame: Frame) -> None:
-            ids = np.zeros(frame.geometry.source_shape, np.int32)
-            # Where two claim a pixel, the smaller is drawn last and so stays visible.
-            for target in sorted(frame.targets, key=lambda target: -(target.area or 0)):
-                if target.outline:
-                    ids[target.outline.window][target.outline.pixels] = target.id
-            formats.write_mask(file, path, ids)
-
-        return self.per_frame(path, first.origin, write)
 
 
 class _PictureWriter(Writer, frozen=True):
@@ -291,7 +261,7 @@ def _written(frame: Frame) -> Description:
 
 @documented
 class WriteOverlay(_PictureWriter, frozen=True):
-    """Write each image with its targets, or else its objects or regions, drawn on it.
+    """Write each image with its targets, or else its cut-out, objects or regions, drawn on it.
 
     Example:
         >>> image = np.kron([[0, 200]], np.ones((20, 30))).astype(np.uint8)

@@ -13,8 +13,8 @@ from segtrack.networks import Network
 
 BOUNDARY_NETWORK = Network(
     Path(__file__).with_name("boundary_network.onnx"),
-    "lightness_chroma_a_chroma_b",
-    "boundary_object_ground",
+    ["lightness_chroma_a_chroma_b"],
+    ["boundary_object_ground"],
 )
 COARSEST = 16  # cells to a side of one of its innermost features; the input is a multiple of it
 SHRINK = 2  # its marks are this many times coarser than the cells
@@ -29,6 +29,7 @@ def mark_cells(channels: np.ndarray) -> np.ndarray:
     for z in range(depth):
         for source, target in zip(channels[:, z], padded[0], strict=True):
             cv2.copyMakeBorder(source, 0, below, 0, beside, cv2.BORDER_REFLECT, target)
-        for coarse, fine in zip(BOUNDARY_NETWORK(padded)[0], marks[:, z], strict=True):
+        (found,) = BOUNDARY_NETWORK(padded)
+        for coarse, fine in zip(found[0], marks[:, z], strict=True):
             fine[:] = cv2.resize(coarse, None, None, SHRINK, SHRINK)[:rows, :columns]
     return marks

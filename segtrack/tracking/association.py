@@ -10,10 +10,11 @@ from scipy.optimize import linear_sum_assignment
 from segtrack import defaults
 from segtrack.errors import DataError
 from segtrack.shapes import Box, Outline, centre_of, shared_area
-from segtrack.tracking.kernel_tracker import KernelTracker
+from segtrack.tracking.exclusion import share_out
 from segtrack.tracking.multi import find_distractors
 from segtrack.tracking.sampling import check_frame
 from segtrack.tracking.target import Detection, Target
+from segtrack.tracking.tracker import AnyTracker, new_tracker
 
 _HITS_TO_START = 3  # detections running, before a track is reported
 _REACH = 1.0  # in sides, from where a track is expected; twice that until it has a velocity
@@ -27,7 +28,7 @@ _NO_MATCH = 1e3  # the cost of a pair that is ruled out
 
 @dataclass
 class _Track:
-    tracker: KernelTracker
+    tracker: AnyTracker
     area: float  # that of its recent detections
     id: int = 0  # 0 until it has been seen often enough
     hits: int = 1
@@ -81,6 +82,7 @@ class Associator:
             if not track.id and (track.hits >= _HITS_TO_START or not self._frames):
                 track.id = self._ids = self._ids + 1
         self._frames += 1
+        share_out(track.tracker for track in self._tracks if track.id)
         return sorted(
             (replace(t.tracker.target, id=t.id) for t in self._tracks if t.id),
             key=lambda target: target.id,
@@ -96,7 +98,7 @@ class Associator:
                 start: Box | Outline = found.box
                 if self._outline and found.outline and found.outline.pixels.any():
                     start = found.outline.trimmed()
-                tracker = KernelTracker(image, start, self._cues, self._outline)
+                tracker = new_tracker(image, start, self._cues, self._outline)
                 self._tracks.append(_Track(tracker, _area(found.box)))
 
     def _groups(self, boxes: list[Box], detections: Sequence[Detection]) -> set[int]:

@@ -8,19 +8,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from segtrack.errors import DataError
-from segtrack.shapes import Box, Outline, shared_area
+from segtrack.shapes import Box, Outline, check_box_suits, shared_area
 from segtrack.tracking.config import CONFIG, TrackerConfig, frame_interval
 from segtrack.tracking.fusion import Appearance, Candidate
 from segtrack.tracking.motion import MotionModel
-from segtrack.tracking.outlining import Outliner
 from segtrack.tracking.pose import Pose
 from segtrack.tracking.redetection import Redetector
 from segtrack.tracking.sampling import Sampler
 from segtrack.tracking.scale import ScaleEstimator
 from segtrack.tracking.state import CERTAIN, expected_overlap, next_status
 from segtrack.tracking.target import Target
-
-_LEAST_SIDE, _MOST_SIDE = 0.5, 4  # in pixels, and in frames; past them, a box is in other units
 
 
 class KernelTracker:
@@ -33,13 +30,11 @@ class KernelTracker:
     def __init__(
         self,
         frame: np.ndarray,
-        start: Box | Outline,
+        box: Box,
         cues: Sequence[str],
-        outline: bool,
         config: TrackerConfig = CONFIG,
     ) -> None:
-        box, known = (start.box, start) if isinstance(start, Outline) else (start, None)
-        _check_start(frame, box)
+        check_box_suits(box, frame.shape)
         self._config, self._shape, self._dtype = config, frame.shape, frame.dtype
         self._pose = pose = Pose.from_box(box)
         self._sampler = sampler = Sampler(frame, pose)
@@ -47,10 +42,13 @@ class KernelTracker:
         self.appearance = Appearance(sampler, frame, pose, cues, config)
         self.scale = ScaleEstimator(sampler, frame, pose, config.scale)
         self._redetector = Redetector(sampler, self.appearance, frame, pose, config.redetection)
-        self._outliner = Outliner(sampler, frame, box, known) if outline else None
         self.status = CERTAIN
-        first = self._outliner.first if self._outliner else None
-        self.target = Target(box, 1.0, "tracked", outline=first)
+        self.target = Target(box, 1.0, "tracked")
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """The values that count as black and white in the latest frame."""
+        return self._sampler.limits
 
     def predict(self, dt: float | None) -> Pose:
         """Where the motion model puts the target in the next frame."""
@@ -83,12 +81,15 @@ class KernelTracker:
             pose = self.scale.estimate(frame, found.pose, dt)
             self._move(pose, dt, config.motion.velocity_gain, is_step)
             self._learn(frame, found, dt)
-        return self._report(frame, expected_overlap(self.status, self.scale.match, config.score))
+        return self._report(expected_overlap(self.status, self.scale.match, config.score))
 
     def correct(
         self, frame: np.ndarray, box: Box, outline: Outline | None, dt: float | None
     ) -> Target:
-        """Take a detector's box as the truth for the next frame, in place of `update`."""
+        """Take a detector's box as the truth for the next frame, in place of `update`.
+
+        Only a `MaskTracker` has a use for its outline.
+        """
         self._admit(frame)
         pose, dt = Pose.from_box(box), frame_interval(dt)
         is_step = self.status.state == "tracked"
@@ -96,7 +97,7 @@ class KernelTracker:
         self.status = CERTAIN
         self.scale.observe(frame, pose)
         self._learn(frame, self.appearance.find_near(frame, pose)._replace(confidence=1.0), dt)
-        return self._report(frame, 1.0, outline)
+        return self._report(1.0)
 
     def _admit(self, frame: np.ndarray) -> None:
         if (frame.shape, frame.dtype) != (self._shape, self._dtype):
@@ -119,23 +120,7 @@ class KernelTracker:
         self.scale.learn(trust, dt)
         self.appearance.update_baselines(found, dt)
 
-    def _report(self, frame: np.ndarray, score: float, known: Outline | None = None) -> Target:
-        state, box, outline = self.status.state, self._pose.box, None
-        if self._outliner and state == "tracked":
-            outline = known or self._outliner.follow(frame, box)
-        self.target = Target(None if state == "lost" else box, score, state, outline=outline)
+    def _report(self, score: float) -> Target:
+        state = self.status.state
+        self.target = Target(None if state == "lost" else self._pose.box, score, state)
         return self.target
-
-
-def _check_start(frame: np.ndarray, box: Box) -> None:
-    height, width = frame.shape[:2]
-    spelled = ",".join(f"{value:g}" for value in box)
-    if not shared_area(box, (0, 0, width, height)):
-        raise DataError(
-            f"the box {spelled} lies outside the {width} x {height} frame: "
-            f"give x,y,width,height within it"
-        )
-    if min(box[2:]) < _LEAST_SIDE or box[2] > _MOST_SIDE * width or box[3] > _MOST_SIDE * height:
-        raise DataError(
-            f"the box {spelled} does not suit the {width} x {height} frame: give its size in pixels"
-        )

@@ -8,17 +8,17 @@ from numpy.typing import ArrayLike
 from segtrack import defaults
 from segtrack.errors import UsageError
 from segtrack.tracking.cues import check_cues
-from segtrack.tracking.kernel_tracker import KernelTracker
+from segtrack.tracking.exclusion import share_out
 from segtrack.tracking.pose import Pose
 from segtrack.tracking.sampling import check_frame
 from segtrack.tracking.target import Target
-from segtrack.tracking.tracker import check_dt, start_tracker
+from segtrack.tracking.tracker import AnyTracker, check_dt, start_tracker
 
 _NEAR = 2.0  # in the box's longer side: about as far as a search window reaches
 
 
 def find_distractors(
-    number: int, trackers: Mapping[int, KernelTracker], poses: Mapping[int, Pose]
+    number: int, trackers: Mapping[int, AnyTracker], poses: Mapping[int, Pose]
 ) -> list[Pose]:
     """Of the predicted `poses`, those of other targets that this one could be drawn to."""
     tracker, own = trackers[number], poses.get(number)
@@ -44,7 +44,7 @@ class MultiTracker:
 
     Args:
         cues: What to follow, as for `Tracker`.
-        outline: Whether to find each target's pixels too, as `Target.mask`.
+        outline: Whether to find each target's pixels too, as `Target.mask`. No two share one.
 
     Example:
         >>> segtrack.MultiTracker(outline=True)
@@ -54,7 +54,7 @@ class MultiTracker:
     def __init__(self, *, cues: Sequence[str] = defaults.CUES, outline: bool = False) -> None:
         check_cues(cues)
         self._cues, self._outline = cues, outline
-        self._trackers: dict[int, KernelTracker] = {}
+        self._trackers: dict[int, AnyTracker] = {}
         self._names: list[str] = []
 
     @property
@@ -94,6 +94,7 @@ class MultiTracker:
         number = len(self._names) + 1
         self._trackers[number] = start_tracker(frame, box, mask, self._cues, self._outline)
         self._names.append(name)
+        share_out(self._trackers.values(), self._trackers[number])
         return number
 
     def correct(
@@ -121,6 +122,7 @@ class MultiTracker:
         """
         self._require(id)
         self._trackers[id] = start_tracker(frame, box, mask, self._cues, self._outline)
+        share_out(self._trackers.values(), self._trackers[id])
 
     def remove(self, id: int) -> None:
         """Stop following a target.
@@ -166,6 +168,7 @@ class MultiTracker:
             target = trackers[number].update(image, dt, find_distractors(number, trackers, poses))
             if was_missing and target.box and target.state == "tracked":
                 poses[number] = Pose.from_box(target.box)
+        share_out(trackers.values())
         return self.targets
 
     def _require(self, id: int) -> None:

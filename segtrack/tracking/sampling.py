@@ -52,6 +52,11 @@ class Sampler:
         self._offset = _BLACK - low * self._gain
         self._lattice = _lattice_of(frame)
 
+    @property
+    def limits(self) -> tuple[float, float]:
+        """The values that become black and white."""
+        return -self._offset / self._gain, (255 - self._offset) / self._gain
+
     def follow_level(self, frame: np.ndarray) -> None:
         """Take out flicker and bleaching: a change that the whole of a measured frame shares."""
         if self._lattice is not None:

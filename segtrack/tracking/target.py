@@ -43,11 +43,7 @@ class Target:
     @property
     def mask(self) -> np.ndarray | None:
         """(height, width) bool: its pixels in the whole frame, if it is being outlined."""
-        if self.outline is None:
-            return None
-        mask = np.zeros(self.outline.frame_shape, bool)
-        mask[self.outline.window] = self.outline.pixels
-        return mask
+        return None if self.outline is None else self.outline.mask
 
     @property
     def area(self) -> int | None:

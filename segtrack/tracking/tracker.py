@@ -8,11 +8,16 @@ from numpy.typing import ArrayLike
 
 from segtrack import defaults
 from segtrack.errors import DataError, UsageError, require_positive
-from segtrack.shapes import Outline, check_box
+from segtrack.masks.cutting import cut_out
+from segtrack.masks.prompts import Prompt
+from segtrack.shapes import Box, Outline, Point, check_box
 from segtrack.tracking.cues import check_cues
 from segtrack.tracking.kernel_tracker import KernelTracker
+from segtrack.tracking.mask_tracker import MaskTracker
 from segtrack.tracking.sampling import check_frame
 from segtrack.tracking.target import Target
+
+AnyTracker = KernelTracker | MaskTracker
 
 
 class Tracker:
@@ -25,7 +30,8 @@ class Tracker:
         mask: In place of the box, (height, width), true on the object.
         cues: What to follow: "color", "template" or both. "color" alone is the classic histogram
             tracker.
-        outline: Whether to find the target's pixels too, as `Target.mask`.
+        outline: Whether to follow the target's pixels, as `Target.mask`. Its box, score and state
+            are then those of the mask.
 
     Example:
         >>> frame = np.zeros((60, 80), np.uint8)
@@ -81,17 +87,30 @@ def check_dt(dt: float | None) -> float | None:
     return dt and float(dt)
 
 
+def object_at(frame: ArrayLike, point: Point) -> Outline:
+    """The object under a point, as `segtrack.cutout` finds it."""
+    return cut_out(check_frame(frame), Prompt(points=[point]))[0]
+
+
+def new_tracker(
+    frame: np.ndarray, start: Box | Outline, cues: Sequence[str], outline: bool
+) -> AnyTracker:
+    if outline:
+        return MaskTracker(frame, start, cues)
+    return KernelTracker(frame, start.box if isinstance(start, Outline) else start, cues)
+
+
 def start_tracker(
     frame: ArrayLike, box: Any, mask: Any, cues: Sequence[str], outline: bool
-) -> KernelTracker:
+) -> AnyTracker:
     """Start from a user's box or mask."""
     image = check_frame(frame)
     if (box is None) == (mask is None):
         raise UsageError("a tracker starts from a box or from a mask: give one of them")
     if mask is None:
-        return KernelTracker(image, check_box(box), cues, outline)
+        return new_tracker(image, check_box(box), cues, outline)
     if np.shape(mask) != image.shape[:2] or not np.any(mask):
         raise DataError(
             f"the mask must have the frame's shape, {image.shape[:2]}, and mark some pixels"
         )
-    return KernelTracker(image, Outline.from_mask(np.asarray(mask) != 0), cues, outline)
+    return new_tracker(image, Outline.from_mask(np.asarray(mask) != 0), cues, outline)

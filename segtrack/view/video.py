@@ -7,7 +7,6 @@ from typing import Any
 
 import flask
 import msgspec
-import numpy as np
 
 from segtrack.errors import DataError, SegtrackError
 from segtrack.io.boxes import Prompt, write_boxes
@@ -16,8 +15,8 @@ from segtrack.pipeline.inputs import Input
 from segtrack.pipeline.reports import WriteTracks
 from segtrack.pipeline.runner import run
 from segtrack.pipeline.writers import WriteOverlay
-from segtrack.shapes import Outline, check_box
-from segtrack.tracking.picking import pick_objects
+from segtrack.shapes import check_box
+from segtrack.tracking.tracker import object_at
 from segtrack.view.commands import spell_command, spell_numbers
 from segtrack.view.frames import FrameStore
 
@@ -123,8 +122,7 @@ class VideoViewer:
     def pick(self) -> dict[str, Any]:
         query = flask.request.args
         point = float(query["x"]), float(query["y"])
-        (mask,) = pick_objects(np.asarray(self._store.image(int(query["frame"]))), [point])
-        return {"box": Outline.from_mask(mask).box}
+        return {"box": object_at(self._store.image(int(query["frame"])), point).box}
 
     def track(self) -> dict[str, Any]:
         marks = msgspec.json.decode(flask.request.get_data(), type=list[_Mark])

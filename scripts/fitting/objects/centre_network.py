@@ -14,9 +14,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from fitting.chance import log_uniform
+from fitting.descent import Batch, descend
 from fitting.networks import export, layer
-from fitting.objects.crops import choose, crop, varied
-from fitting.objects.descent import Batch, as_input, descend
+from fitting.objects.crops import as_input, choose, crop, varied
 from fitting.objects.pictures import Kind, Picture
 from segtrack.objects.contrast import CHANNELS
 from segtrack.objects.networks import CENTRE_FOLD, CENTRE_NETWORK
@@ -90,6 +90,7 @@ def _zoom(picture: Picture, rng: Generator) -> float:
 
 
 def _loss(fields: Tensor, true: Tensor) -> Tensor:
+    fields = fields.float().contiguous()
     odds = functional.binary_cross_entropy_with_logits(fields[:, 0], true[:, 0], true[:, 3])
     misses = ((fields[:, 1:] - true[:, 1:3]).square().sum(1) + 1e-3).sqrt()
     return odds + SHIFT_WEIGHT * SHIFT_UNIT * (misses * true[:, 4]).mean()

@@ -4,12 +4,13 @@ import math
 
 import cv2
 import numpy as np
+import torch
 from numpy.random import Generator
 from skimage.measure import label
 
 from fitting.chance import clouds, log_uniform
 from fitting.objects.pictures import Kind, Picture
-from segtrack.objects.contrast import CHANNELS, MOST
+from segtrack.objects.contrast import CHANNELS, MOST, network_input
 
 
 def choose(kinds: list[Kind], count: int, rng: Generator) -> list[tuple[Kind, Picture]]:
@@ -51,6 +52,12 @@ def crop(
     step, turns = rng.choice([-1, 1]), rng.integers(4)
     planes, truth = (np.rot90(part[::step], turns) for part in (np.atleast_3d(planes), truth))
     return planes, label(truth, connectivity=2)
+
+
+def as_input(crops: list[np.ndarray], fold: int) -> list[torch.Tensor]:
+    """From planes of (rows, columns, 1 or 3) each, with the channels left last in memory."""
+    inputs = [network_input(np.float32(crop).transpose(2, 0, 1)[None], fold) for crop in crops]
+    return [torch.from_numpy(np.concatenate(inputs)).contiguous(memory_format=torch.channels_last)]
 
 
 def varied(planes: np.ndarray, kind: Kind, rng: Generator) -> np.ndarray:

@@ -6,13 +6,13 @@ import cv2
 import numpy as np
 import torch
 from numpy.random import Generator
-from torch import nn
+from torch import Tensor, nn
 from torch.nn import functional
 
 from fitting.chance import log_uniform
+from fitting.descent import Batch, descend
 from fitting.networks import export, layer
-from fitting.objects.crops import choose, crop, varied
-from fitting.objects.descent import Batch, as_input, descend
+from fitting.objects.crops import as_input, choose, crop, varied
 from fitting.objects.pictures import Kind, Picture
 from segtrack.objects.contrast import CHANNELS
 from segtrack.objects.networks import COARSEST, DIAMETERS, SIZE_FOLD, SIZE_NETWORK
@@ -56,6 +56,10 @@ def _zoom(picture: Picture, rng: Generator) -> float:
     return 1 if rng.random() < 0.3 else log_uniform(rng, least, most)
 
 
+def _loss(odds: Tensor, cover: Tensor) -> Tensor:
+    return functional.binary_cross_entropy_with_logits(odds.float().contiguous(), cover)
+
+
 def fit_size_network(kinds: list[Kind], seed: int) -> None:
     """Fit it, and write it into the package."""
     rng = np.random.default_rng(seed)
@@ -71,5 +75,5 @@ def fit_size_network(kinds: list[Kind], seed: int) -> None:
             covers.append(true_cover(truth, zoom * picture.diameter).transpose(2, 0, 1))
         return as_input(crops, SIZE_FOLD), torch.from_numpy(np.stack(covers))
 
-    descend(model, next_batch, functional.binary_cross_entropy_with_logits, STEPS, LEARNING_RATE)
+    descend(model, next_batch, _loss, STEPS, LEARNING_RATE)
     export(nn.Sequential(model, nn.Sigmoid()), INPUTS, SIZE_NETWORK)

@@ -1,0 +1,1 @@
+"""Fitting the networks that cut objects out, and follow their masks."""

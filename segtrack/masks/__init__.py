@@ -1,0 +1,1 @@
+"""One object's pixels: cut out of a picture, and carried from frame to frame."""
