@@ -32,6 +32,7 @@ SUITES = {
         Suite("objects", "quality"),
         Suite("fields", "quality"),
         Suite("superpixels", "quality"),
+        Suite("steady", "quality"),
         Suite("speed", "speed"),
         Suite("scaling", "speed"),
         Suite("viewer", "speed"),

@@ -3,83 +3,103 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+import cv2
 import numpy as np
-from scipy import ndimage
 
 import segtrack
 from benchmarks.bench import Bench, Method
-from benchmarks.data import Clip, mask_clips
-from benchmarks.figures import FRAME_RATE, Measure, Table, percent
+from benchmarks.data import BUNDLED_PHOTO, Clip, mask_clips, read_rgb
+from benchmarks.figures import FRAME_RATE, TIME, Measure, Table, percent, ratio
 from benchmarks.scoring.boxes import overlaps
+from benchmarks.scoring.clicks import deepest_point
 from benchmarks.scoring.objects import mask_iou
-from benchmarks.suites.cutouts import grabcut
-from benchmarks.suites.tracking import COLOUR, CSRT, DEFAULT, accuracy, track_clip
-from benchmarks.timing import timed
-from segtrack import stages
+from benchmarks.suites.tracking import (
+    COLOUR,
+    CSRT,
+    DEFAULT,
+    SPEED,
+    accuracy,
+    frames_a_second,
+    track_clip,
+)
+from benchmarks.timing import best_of, limited_threads, timed
+from segtrack import Target, stages
 
-SAMPLE_STEP = 5  # GrabCut takes about a second a frame, so it sees only these
 IOU = Measure("Mask IoU", better="higher", tolerance=0.02)
-SAMPLED_IOU = Measure("On every fifth frame")
+HELD_OUT_IOU = Measure("On the half not fitted on", better="higher", tolerance=0.025)
+TOUCHING = Measure("`tracked` masks that touch the truth", percent)
 BOX_IOU = Measure("Box IoU", better="higher", tolerance=0.02)
 FOUND = Measure("Clips with 0.5 or more", percent)
-
-Masks = dict[int, np.ndarray | None]  # by frame
+TARGET_COUNTS, CROWD_FRAMES = (10, 100), 10
 
 
 class Result(NamedTuple):
-    ious: dict[int, float]  # by frame
+    is_held_out: bool
+    ious: np.ndarray  # by frame
+    is_tracked: np.ndarray
     seconds: float
 
 
-def from_box(frames: list[np.ndarray], clip: Clip, first_mask: np.ndarray) -> Masks:
-    targets = segtrack.track(frames, clip.boxes[0], outline=True, fps=clip.rate)
-    return {index: target.mask for index, target in enumerate(targets)}
+def from_box(frames: list[np.ndarray], clip: Clip, first_mask: np.ndarray) -> list[Target]:
+    return list(segtrack.track(frames, clip.boxes[0], outline=True, fps=clip.rate))
 
 
-def from_mask(frames: list[np.ndarray], clip: Clip, first_mask: np.ndarray) -> Masks:
+def from_mask(frames: list[np.ndarray], clip: Clip, first_mask: np.ndarray) -> list[Target]:
     tracker = segtrack.Tracker(frames[0], mask=first_mask, outline=True)
-    targets = [tracker.target, *(tracker.update(frame, dt=1 / clip.rate) for frame in frames[1:])]
-    return {index: target.mask for index, target in enumerate(targets)}
-
-
-def grabcut_in_boxes(frames: list[np.ndarray], clip: Clip, first_mask: np.ndarray) -> Masks:
-    boxes = [target.box for target in segtrack.track(frames, clip.boxes[0], fps=clip.rate)]
-    sampled = range(0, len(frames), SAMPLE_STEP)
-    return {index: boxes[index] and grabcut(frames[index], boxes[index]) for index in sampled}
+    return [tracker.target, *(tracker.update(frame, dt=1 / clip.rate) for frame in frames[1:])]
 
 
 METHODS = [
     Method("From the first box", from_box, gated=True),
     Method("From the first mask", from_mask, gated=True),
-    Method("OpenCV GrabCut in segtrack's boxes", grabcut_in_boxes),
 ]
 
 
-def score_masks(method: Callable[..., Masks], clip: Clip) -> Result:
-    truths = clip.masks()
-    masks, seconds = timed(method, clip.frames(), clip, truths[0])
-    return Result({index: mask_iou(mask, truths[index]) for index, mask in masks.items()}, seconds)
+def score_masks(method: Callable[..., list[Target]], clip: Clip) -> Result:
+    truths, frames = clip.masks(), clip.frames()
+    with limited_threads(1):
+        targets, seconds = timed(method, frames, clip, truths[0])
+    ious = [mask_iou(target.mask, truth) for target, truth in zip(targets, truths, strict=True)]
+    is_tracked = [target.state == "tracked" for target in targets]
+    return Result(clip.is_held_out, np.array(ious), np.array(is_tracked), seconds)
 
 
-def mean_iou(results: list[Result], step: int) -> float:
+def outlines(bench: Bench, clips: list[Clip], csrt_rate: float | None) -> Table:
     """Every clip counts the same, whatever its length."""
-    means = [
-        np.mean([iou for index, iou in result.ious.items() if index % step == 0])
-        for result in results
-    ]
-    return float(np.mean(means))
-
-
-def outlines(bench: Bench, clips: list[Clip]) -> Table:
     table = Table("DAVIS masks")
     for method, results in bench.compare(METHODS, score_masks, clips, warm_up=True):
-        values = {}
-        if method.run is not grabcut_in_boxes:
-            values[IOU] = mean_iou(results, 1)
-        values[SAMPLED_IOU] = mean_iou(results, SAMPLE_STEP)
+        values = {IOU: np.mean([result.ious.mean() for result in results])}
+        if held_out := [result for result in results if result.is_held_out]:
+            values[HELD_OUT_IOU] = np.mean([result.ious.mean() for result in held_out])
+            tracked = np.concatenate([result.ious[result.is_tracked] for result in held_out])
+            values[TOUCHING] = (tracked > 0).mean()
         frames = sum(len(result.ious) for result in results)
         values[FRAME_RATE] = frames / sum(result.seconds for result in results)
+        if csrt_rate:
+            values[SPEED] = values[FRAME_RATE] / csrt_rate
         table.add(method.name, values, gated=method.gated)
+    return table
+
+
+def follow_crowd(count: int) -> None:
+    """Coloured discs on a grid, which drift over a photo."""
+    ground, rng = cv2.resize(read_rgb(BUNDLED_PHOTO), (1280, 720)), np.random.default_rng(0)
+    places = (np.argwhere(np.ones((10, 10))) * (120, 66) + (60, 50))[:count]
+    colours, several = rng.integers(256, size=(count, 3)), segtrack.MultiTracker(outline=True)
+    for number in range(CROWD_FRAMES):
+        frame = ground.copy()
+        for place, colour in zip(places.tolist(), colours.tolist(), strict=True):
+            cv2.circle(frame, (place[0] + 3 * number, place[1]), 20, colour, cv2.FILLED)
+        several.update(frame)
+        for x, y in () if number else places:
+            several.add(frame, (x - 20, y - 20, 41, 41))
+
+
+def crowds() -> Table:
+    table, times = Table("Outlined targets"), [best_of(2, follow_crowd, n) for n in TARGET_COUNTS]
+    for count, (_, seconds) in zip(TARGET_COUNTS, times, strict=True):
+        against = Measure(f"Against {TARGET_COUNTS[0]}", ratio)
+        table.add(str(count), {TIME: seconds, against: seconds / times[0].seconds})
     return table
 
 
@@ -89,9 +109,8 @@ def box_from_point(clip: Clip, point: tuple[int, int]) -> tuple[float, ...]:
 
 
 def score_point(method: Callable[..., tuple[float, ...]], clip: Clip) -> float:
-    depth = ndimage.distance_transform_edt(clip.masks()[0])
-    y, x = np.unravel_index(depth.argmax(), depth.shape)
-    return overlaps(np.array([method(clip, (int(x), int(y)))]), clip.boxes[:1])[0]
+    box = method(clip, deepest_point(clip.masks()[0]))
+    return overlaps(np.array([box]), clip.boxes[:1])[0]
 
 
 def first_boxes(bench: Bench, clips: list[Clip]) -> Table:
@@ -105,7 +124,9 @@ def first_boxes(bench: Bench, clips: list[Clip]) -> Table:
 
 def run(bench: Bench) -> Iterator[Table]:
     clips = mask_clips(bench.data)
-    yield outlines(bench, clips)
-    runs = bench.compare([DEFAULT, COLOUR, CSRT], track_clip, clips, warm_up=True)
-    yield accuracy("DAVIS boxes", dict(runs))
+    runs = dict(bench.compare([DEFAULT, COLOUR, CSRT], track_clip, clips, warm_up=True))
+    yield outlines(bench, clips, frames_a_second(runs[CSRT]) if CSRT in runs else None)
+    yield accuracy("DAVIS boxes", runs)
     yield first_boxes(bench, clips)
+    if bench.is_full:
+        yield crowds()
