@@ -169,9 +169,12 @@ def test_outlines_that_are_resized_together_share_no_pixel(scale):
 
 
 def test_the_box_is_always_that_of_the_mask():
-    several, frame = segtrack.MultiTracker(outline=True), frame_with((230, 80, 25, RED))
-    several.add(frame, box_of(230, 80, 30))
-    several.add(frame, mask=disc(215, 80, 12))
+    frame = frame_with((230, 80, 25, RED), (60, 80, 20, RED), (100, 80, 20, BLUE))
+    several = segtrack.MultiTracker(outline=True)
+    several.add(frame, box_of(230, 80, 30))  # which runs past the frame
+    several.add(frame, mask=disc(60, 80, 20) | disc(100, 80, 20))
+    several.add(frame, mask=disc(100, 80, 20))
+    assert several.targets[1].box == (40, 60, 40, 40)
     for target in (*several.targets, *several.update(frame)):
         assert target.box == cv2.boundingRect(np.uint8(target.mask))
 
