@@ -47,7 +47,7 @@ def _settle(
     if not shared.any():
         return
     one, other = (
-        tracker.last.votes.odds_in(window) - _SMALLER_FIRST * np.log(outline.pixels.sum())
+        tracker.claim(window) - _SMALLER_FIRST * np.log(outline.pixels.sum())
         for tracker, outline in (first, second)
     )
     for (tracker, outline), loses in ((first, one < other), (second, one >= other)):

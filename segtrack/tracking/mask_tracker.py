@@ -16,6 +16,7 @@ from segtrack.masks.edges import outline_of
 from segtrack.masks.memory import Memory, Sighting, ask_clip_voter
 from segtrack.masks.prompts import Prompt
 from segtrack.masks.votes import SURE, Voter
+from segtrack.masks.window import Window
 from segtrack.shapes import Box, Outline, Point, centre_of, overlap
 from segtrack.tracking.config import CONFIG, StateConfig, frame_interval, learning_rate
 from segtrack.tracking.fusion import Appearance
@@ -40,7 +41,7 @@ class MaskTracker:
     last: Sighting  # the latest in which it was tracked
     _clear: Sighting  # the latest in which it was sure and whole
     _memory: Memory
-    _is_learned: bool  # whether the memory holds `last`
+    _is_given: bool  # whether `last` is the one that it started from, or was corrected to
     _place: Box  # where it is thought to be
     _step: Point  # how far that moved in the latest frame
     _usual_area: float
@@ -84,6 +85,12 @@ class MaskTracker:
             self.target = Target(box, self.status.confidence if box else 0.0, state)
         return self.target
 
+    def claim(self, part: Window) -> np.ndarray:
+        """The log-odds that each pixel of a part of its outline is the target's."""
+        if self._is_given:
+            return np.full((part.height, part.width), SURE)
+        return self.last.votes.odds_in(part)
+
     def give_up(self, pixels: np.ndarray) -> None:
         """Leave to other targets these pixels, which are given within the latest outline's box."""
         whole, votes = self.target.outline, self.last.votes
@@ -106,7 +113,7 @@ class MaskTracker:
         rough, dt = now.box if now.state == "tracked" else None, frame_interval(dt)
         is_missing = self.status.state != "tracked"
         # Learning waits until now, by when other targets have taken their pixels.
-        if not (is_missing or self._is_learned):
+        if not (is_missing or self._is_given):
             self._memory.learn(self.last, self.last.votes.score * learning_rate(dt, _LOOK_MEMORY))
 
         def seek(place: Box, last: Sighting) -> Sighting:
@@ -125,7 +132,7 @@ class MaskTracker:
             kept = 1 - learning_rate(dt, CONFIG.motion.coasting_memory)
             self._step = kept * step[0], kept * step[1]
             return
-        self.last, self._is_learned, self._step, box = found, False, step, found.votes.box
+        self.last, self._is_given, self._step, box = found, False, step, found.votes.box
         if found.votes.score > _CLEAR_SCORE and found.votes.area > _CLEAR_AREA * self._usual_area:
             self._clear = found
             if not rough or overlap(box, rough) < _AGREEMENT:
@@ -139,7 +146,7 @@ class MaskTracker:
         if outline is None or not outline.pixels.any():
             outline, score = cut_out(frame, Prompt(box), limits)
         self._clear = self.last = Sighting.known(frame, outline, score, limits)
-        self._memory, self._is_learned, self.status = Memory(self.last, self._vote), True, CERTAIN
+        self._memory, self._is_given, self.status = Memory(self.last, self._vote), True, CERTAIN
         self._place, self._step, self._usual_area = outline.box, (0.0, 0.0), self.last.votes.area
         return outline
 
