@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from fitting.example import Example
 from fitting.mixture import KINDS, prepare_all
-from fitting.networks import export, layer
+from fitting.networks import UNet, export, layer
 from segtrack.core.feature_maps import BOUNDARY, CHANNELS, MARKS
 from segtrack.segmentation import network
 from segtrack.segmentation.feature_maps import bin_picture
@@ -25,40 +25,23 @@ BOUNDARY_WEIGHT = 4.0  # against the other marks, which are easier
 Crop = tuple[np.ndarray, np.ndarray]  # the channels; and the true marks, then where they are known
 
 
-class BoundaryNetwork(nn.Module):
-    def __init__(self) -> None:
-        super().__init__()
-        half, quarter, eighth, sixteenth = WIDTHS
-        self.down = nn.ModuleList(
-            [
-                nn.Sequential(
-                    layer(CHANNELS, half, 4, 2),
-                    layer(half, quarter, 4, 2),
-                    layer(quarter, quarter),
-                ),
-                nn.Sequential(layer(quarter, eighth, 3, 2), layer(eighth, eighth)),
-                nn.Sequential(
-                    layer(eighth, sixteenth, 3, 2),
-                    layer(sixteenth, sixteenth),
-                    layer(sixteenth, sixteenth),
-                ),
-            ]
-        )
-        self.narrow = nn.ModuleList(
-            [nn.Conv2d(sixteenth, eighth, 1), nn.Conv2d(eighth, quarter, 1)]
-        )
-        self.up = nn.ModuleList([layer(eighth, eighth), layer(quarter, quarter)])
-        self.head = nn.Sequential(nn.Conv2d(quarter, 4 * MARKS, 1), nn.PixelShuffle(2))
+class BoundaryNetwork(UNet):
+    """It gives the log-odds of each mark."""
 
-    def forward(self, features: Tensor) -> Tensor:
-        """The log-odds of each mark."""
-        skips = []
-        for stage in self.down:
-            features = stage(features)
-            skips.append(features)
-        for narrow, up, skip in zip(self.narrow, self.up, skips[-2::-1], strict=True):
-            features = up(skip + functional.interpolate(narrow(features), scale_factor=2.0))
-        return self.head(features)
+    def __init__(self) -> None:
+        half, quarter, eighth, sixteenth = WIDTHS
+        down = [
+            nn.Sequential(
+                layer(CHANNELS, half, 4, 2), layer(half, quarter, 4, 2), layer(quarter, quarter)
+            ),
+            nn.Sequential(layer(quarter, eighth, 3, 2), layer(eighth, eighth)),
+            nn.Sequential(
+                layer(eighth, sixteenth, 3, 2),
+                layer(sixteenth, sixteenth),
+                layer(sixteenth, sixteenth),
+            ),
+        ]
+        super().__init__(down, WIDTHS[1:], MARKS)
 
 
 def true_marks(example: Example) -> Crop:

@@ -2,9 +2,15 @@
 
 import numpy as np
 
+from segtrack.io.description import Description
 from segtrack.pipeline.frame import Frame
 from segtrack.pipeline.regions import in_memory
 from segtrack.tracking.bands import BandMixer
+
+
+def needs_mixing(bands: int, description: Description) -> bool:
+    """Whether it is anything but grey, three channels, or a bare array's RGBA."""
+    return not (bands in (1, 3) or (bands == 4 and not description.bands))
 
 
 class ThreeChannels:
@@ -16,7 +22,7 @@ class ThreeChannels:
     def __call__(self, frame: Frame) -> np.ndarray:
         image = in_memory(frame.image)
         bands = image.shape[2] if image.ndim == 3 else 1
-        if bands in (1, 3) or (bands == 4 and not frame.description.bands):  # a bare array's RGBA
+        if not needs_mixing(bands, frame.description):
             return image
         self._mixer = self._mixer or BandMixer(image)
         return self._mixer(image)

@@ -15,6 +15,7 @@ from segtrack.masks.prompts import Prompt
 from segtrack.options.cutouts import CutoutOptions
 from segtrack.options.declaration import documented
 from segtrack.options.images import FilterOptions
+from segtrack.pipeline.channels import needs_mixing
 from segtrack.pipeline.frame import Placement
 from segtrack.pipeline.regions import in_memory, reconcile
 from segtrack.pipeline.stage import BuiltIn, Frames
@@ -48,8 +49,9 @@ def cut_out_described(
     depths = (np.uint8, np.uint16) if bands.max() >= _DEEP_WHITE else (np.uint8,)
     if layout.color != "bands" and bands.dtype not in depths:
         bands = _in_eight_bits(bands)
-    is_plain = layout.bands in (1, 3) or (layout.bands == 4 and not description.bands)  # RGBA
-    seen = check_frame(bands if is_plain else BandMixer(bands)(bands))
+    seen = check_frame(
+        BandMixer(bands)(bands) if needs_mixing(layout.bands, description) else bands
+    )
     seen = seen.astype(np.float32) if seen.ndim == 2 else seen  # so that dim grey is stretched
 
     outlines, scores = zip(*(cut_out(seen, prompt) for prompt in prompts), strict=True)
@@ -73,7 +75,7 @@ def _prompts(options: CutoutOptions, at: Placement) -> list[Prompt]:
     """One for each box, with the points that are nearest to it."""
     boxes = [at.to_image(check_box(box)) for box in each_of(options.box)]
     points, exclude = (
-        [at.to_image((*check_point(point), 0, 0))[:2] for point in each_of(given)]
+        [at.point_to_image(check_point(point)) for point in each_of(given)]
         for given in (options.points, options.exclude)
     )
     if not (boxes or points):

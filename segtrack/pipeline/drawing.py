@@ -31,20 +31,21 @@ class Painter:
 
     def overlay(self, frame: Frame) -> np.ndarray:
         """Draw the targets; or, where nothing is being tracked, whatever else was found."""
-        if frame.cutout and not (frame.targets or frame.is_tracked):
+        shows_targets = bool(frame.targets) or frame.is_tracked
+        if frame.cutout and not shows_targets:
             return frame.cutout.overlay()
-        if (result := frame.labelled) and not (frame.targets or frame.is_tracked):
+        if (result := frame.labelled) and not shows_targets:
             is_photo = isinstance(frame.image, np.ndarray) and result.layout.bands <= 4
             return result.overlay(None if is_photo else defaults.PREVIEW_SIDE)
         picture, at = self.plain(in_memory(frame.image), frame.description), frame.geometry
-        if frame.detections is not None and not (frame.targets or frame.is_tracked):
+        if frame.detections is not None and not shows_targets:
             for number, one in enumerate(frame.detections, 1):
                 given = one.box if isinstance(one, Detection) else check_box(one)
                 draw_box(picture, colour_of(number), str(number), at.to_image(given))
         self._targets.begin([target.id for target in frame.targets])
         for target in frame.targets:
             if outline := target.outline:
-                outline = outline.resampled(at.to_image(outline.box), picture.shape[:2])
+                outline = at.outline_to_image(outline, picture.shape)
                 draw_outline(picture, target.id, outline.window, outline.pixels)
         for target in frame.targets:
             label = f"{target.id} {target.name}".strip()

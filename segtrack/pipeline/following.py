@@ -11,7 +11,6 @@ import numpy as np
 from segtrack import defaults
 from segtrack.errors import DataError, UsageError
 from segtrack.io.boxes import Prompt, read_boxes
-from segtrack.io.masks import read_outlines
 from segtrack.options.declaration import documented
 from segtrack.options.tracks import TrackOptions
 from segtrack.pipeline.channels import ThreeChannels
@@ -88,6 +87,8 @@ class Track(BuiltIn, TrackOptions, frozen=True, dict=True):
         given = [Prompt(None, "", check_box(box)) for box in each_of(self.box)]
         given += [Prompt(None, "", check_point(point)) for point in each_of(self.point)]
         if self.first_mask:
+            from segtrack.io.masks import read_outlines  # which loads SciPy
+
             given += [Prompt(None, "", outline) for outline in read_outlines(Path(self.first_mask))]
         return given + (read_boxes(Path(self.boxes)) if self.boxes else [])
 
@@ -125,7 +126,7 @@ class Track(BuiltIn, TrackOptions, frozen=True, dict=True):
                     if isinstance(prompt.place, Outline):
                         tracker.add(image, mask=self._placed(prompt.place, frame))
                     elif len(prompt.place) == 2:
-                        point = at.to_image((*prompt.place, 0, 0))[:2]
+                        point = at.point_to_image(prompt.place)
                         tracker.add(image, mask=object_at(image, point).mask)
                     elif prompt.name in ids:
                         tracker.correct(ids[prompt.name], image, at.to_image(prompt.place))
@@ -145,7 +146,7 @@ class Track(BuiltIn, TrackOptions, frozen=True, dict=True):
                 f"{width} x {height}" for height, width in (outline.frame_shape, at.source_shape)
             ]
             raise DataError(f"{self.first_mask} is {sizes[0]}, but the frames are {sizes[1]}")
-        placed = outline.resampled(at.to_image(outline.box), frame.image.shape[:2])
+        placed = at.outline_to_image(outline, frame.image.shape)
         if not placed.pixels.any():
             raise DataError(
                 f"{self.first_mask}: nothing is left of the object at {outline.left},{outline.top} "
@@ -168,6 +169,6 @@ class Track(BuiltIn, TrackOptions, frozen=True, dict=True):
                 box, outline = (
                     (item.box, item.outline) if isinstance(item, Detection) else (item, None)
                 )
-                outline = outline and outline.resampled(at.to_image(outline.box), image.shape[:2])
+                outline = outline and at.outline_to_image(outline, image.shape)
                 found.append(Detection(at.to_image(check_box(box)), outline))
             yield frame, associator.update(image, found, stopwatch(frame))

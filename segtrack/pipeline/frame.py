@@ -13,7 +13,7 @@ from segtrack.io.georeference import Georeference
 from segtrack.masks.result import Cutout
 from segtrack.objects.result import Objects
 from segtrack.segmentation.result import Segmentation
-from segtrack.shapes import Box, Outline
+from segtrack.shapes import Box, Outline, Point
 from segtrack.tracking.target import Target
 
 
@@ -50,6 +50,12 @@ class Placement:
         x, y, width, height = box
         x, y = x / self.scale_x + self.left, y / self.scale_y + self.top
         return x, y, width / self.scale_x, height / self.scale_y
+
+    def point_to_image(self, point: Sequence[float]) -> Point:
+        return self.to_image((*point, 0, 0))[:2]
+
+    def outline_to_image(self, outline: Outline, shape: Sequence[int]) -> Outline:
+        return outline.resampled(self.to_image(outline.box), (shape[0], shape[1]))
 
     def outline_to_source(self, outline: Outline) -> Outline:
         return outline.resampled(self.to_source(outline.box), self.source_shape)

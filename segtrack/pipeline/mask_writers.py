@@ -83,7 +83,7 @@ class WriteCutouts(_MaskWriter, frozen=True):
                 return formats.write_transparent(file, path, frame.cutout.rgba())
             picture, at = to_rgb(np.asarray(bands_of(frame)), limits), frame.geometry
             outlines = [
-                outline.resampled(at.to_image(outline.box), picture.shape[:2])
+                at.outline_to_image(outline, picture.shape)
                 for target in frame.targets
                 if (outline := target.outline)
             ]

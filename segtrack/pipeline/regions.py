@@ -21,6 +21,7 @@ from segtrack.segmentation.encoding import Encoding
 from segtrack.segmentation.filtering import smooth_image
 from segtrack.segmentation.in_memory import segment_image
 from segtrack.segmentation.result import Segmentation
+from segtrack.tiles.tiling import goes_to_dask
 
 Settled = TypeVar("Settled", bound=FilterOptions)
 
@@ -67,16 +68,11 @@ def segment_described(
 ) -> Segmentation:
     """Segment in memory, or in tiles. The options and the description have been reconciled."""
     ruler = ruler_for(description)
-    if not _needs_tiles(image, options):
+    if not goes_to_dask(image, options.tile_size):
         return segment_image(image, mask, options, ruler)
     from segtrack.tiles.result import segment_tiles
 
     return segment_tiles(image, mask, options, ruler, encoding)
-
-
-def _needs_tiles(image: Any, options: SegmentOptions) -> bool:
-    """Tiles serve lazy arrays, which is how large files arrive, and whoever sets a tile size."""
-    return options.tile_size is not None or not isinstance(image, np.ndarray)
 
 
 def in_memory(image: Any) -> np.ndarray:
@@ -121,15 +117,16 @@ class Segment(BuiltIn, SegmentOptions, frozen=True):
     gives = ("segmentation", "labels")
 
     def __call__(self, frames: Frames) -> Frames:
-        from segtrack.segmentation.clips.steady import ClipSegmenter
-
-        encoding, clip = None, ClipSegmenter()
+        encoding, clip = None, None
         for frame in frames:
             options, description = reconcile(self, frame.description, frame.placement)
-            if frame.origin.is_still or _needs_tiles(frame.image, options):
+            if frame.origin.is_still or goes_to_dask(frame.image, options.tile_size):
                 result = segment_described(frame.image, None, options, description, encoding)
                 result = result.persist()
             else:
+                from segtrack.segmentation.clips.steady import ClipSegmenter  # which loads SciPy
+
+                clip = clip or ClipSegmenter()
                 result = clip.segment(frame.image, options, ruler_for(description))
             encoding = result.encoding  # a clip keeps its first frame's white level
             yield frame.replace(

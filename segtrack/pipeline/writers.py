@@ -48,7 +48,7 @@ class Writer(BuiltIn, OutputOptions, frozen=True):
     @property
     def suffix(self) -> str:
         """Taken before `{stem}` is filled in, since a stem may hold a dot. A folder has none."""
-        return Path(self.path).suffix.lower() if any(self.suffixes) else ""
+        return Path(self.path).suffix.lower()
 
     def outputs(self, stem: str) -> list[Output]:
         return [Output(expand(self.path, stem), "" if self.suffix else self.frame_suffix)]

@@ -20,7 +20,7 @@ from segtrack.segmentation.statistics import take_sample
 from segtrack.segmentation.table import Ruler
 from segtrack.tiles.joining import Numbering, Packed
 from segtrack.tiles.object_pieces import Summary, detect_in_tile, join_objects, window_for
-from segtrack.tiles.tiling import Tiling, default_size, slices
+from segtrack.tiles.tiling import Tiling, default_size, goes_to_dask, slices
 
 Job = tuple[np.ndarray, tuple[Any, ...]]  # the box to read, and the arguments after its pixels
 
@@ -116,8 +116,7 @@ def detect_objects(
 ) -> Objects:
     """Lazy arrays, and any array with a `tile_size`, go to Dask and give lazy labels."""
     tile_size = request.options.tile_size
-    is_lazy = tile_size is not None or not isinstance(image, np.ndarray)
-    worker = (OnDask if is_lazy else InMemory)(image, mask, layout)
+    worker = (OnDask if goes_to_dask(image, tile_size) else InMemory)(image, mask, layout)
     plan = make_plan(worker, layout, request)
     tiling = Tiling(layout, tile_size or _tile_size(layout, plan.grid))
     groups, candidates = join_objects(worker.detect(tiling, plan), tiling)

@@ -16,6 +16,11 @@ def slices(box: np.ndarray) -> tuple[slice, ...]:
     return tuple(slice(start, stop) for start, stop in box.tolist())
 
 
+def goes_to_dask(image: Any, tile_size: int | None) -> bool:
+    """Dask serves lazy arrays, which is how large files arrive, and whoever sets a tile size."""
+    return tile_size is not None or not isinstance(image, np.ndarray)
+
+
 def default_size(layout: Layout) -> int:
     """A side that gives a tile about the same memory for any number of bands."""
     side = defaults.VOLUME_TILE_SIZE if layout.is_volume else defaults.TILE_SIZE

@@ -15,7 +15,7 @@ from torch.nn import functional
 
 from fitting.chance import log_uniform
 from fitting.descent import Batch, descend
-from fitting.networks import export, layer
+from fitting.networks import UNet, export, layer
 from fitting.objects.crops import as_input, choose, crop, varied
 from fitting.objects.pictures import Kind, Picture
 from segtrack.objects.contrast import CHANNELS
@@ -30,35 +30,20 @@ SHIFT_UNIT = 8.0  # pixels, so that the last layer's outputs are about 1
 SHIFT_WEIGHT = 1.5  # against the log-odds
 
 
-class CentreNetwork(nn.Module):
+class CentreNetwork(UNet):
     def __init__(self) -> None:
-        super().__init__()
         half, quarter, eighth, sixteenth = WIDTHS
-        self.down = nn.ModuleList(
-            [
-                layer(INPUTS, half),
-                nn.Sequential(layer(half, quarter, 3, 2), layer(quarter, quarter)),
-                nn.Sequential(layer(quarter, eighth, 3, 2), layer(eighth, eighth)),
-                nn.Sequential(
-                    layer(eighth, sixteenth, 3, 2),
-                    layer(sixteenth, sixteenth),
-                    layer(sixteenth, sixteenth),
-                ),
-            ]
-        )
-        widths = list(zip(WIDTHS[:0:-1], WIDTHS[-2::-1], strict=True))
-        self.narrow = nn.ModuleList([nn.Conv2d(wide, narrow, 1) for wide, narrow in widths])
-        self.up = nn.ModuleList([layer(narrow, narrow) for _, narrow in widths])
-        self.head = nn.Conv2d(half, 3 * 4, 1)
-
-    def forward(self, features: Tensor) -> Tensor:
-        skips = []
-        for stage in self.down:
-            features = stage(features)
-            skips.append(features)
-        for narrow, up, skip in zip(self.narrow, self.up, skips[-2::-1], strict=True):
-            features = up(skip + functional.interpolate(narrow(features), scale_factor=2.0))
-        return functional.pixel_shuffle(self.head(features), 2)
+        down = [
+            layer(INPUTS, half),
+            nn.Sequential(layer(half, quarter, 3, 2), layer(quarter, quarter)),
+            nn.Sequential(layer(quarter, eighth, 3, 2), layer(eighth, eighth)),
+            nn.Sequential(
+                layer(eighth, sixteenth, 3, 2),
+                layer(sixteenth, sixteenth),
+                layer(sixteenth, sixteenth),
+            ),
+        ]
+        super().__init__(down, WIDTHS, 3)
 
 
 def true_fields(truth: np.ndarray) -> np.ndarray:
