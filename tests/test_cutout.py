@@ -12,9 +12,9 @@ from scenes import BLUE, RED, box_of, disc, frame_with, ground, iou, rolling, wr
 
 import segtrack
 from segtrack import stages
-from segtrack.masks.appearance import Appearance, Samples
+from segtrack.masks.appearance import Descriptors, MaskAppearance
 from segtrack.masks.networks import CELLS
-from segtrack.masks.window import Window
+from segtrack.masks.window import ViewWindow
 from segtrack.shapes import Outline
 
 BALL = frame_with((100, 80, 30, RED))
@@ -233,7 +233,7 @@ def test_a_window_of_an_outline_matches_its_mask():
     outline = Outline(7, 5, rng.random((6, 9)) > 0.5, (20, 30))
     whole = np.zeros((60, 60), bool)
     whole[5:11, 7:16] = outline.pixels
-    for window in (Window(*numbers) for numbers in rng.integers((0, 0, 1, 1), 25, (200, 4))):
+    for window in (ViewWindow(*numbers) for numbers in rng.integers((0, 0, 1, 1), 25, (200, 4))):
         assert np.array_equal(outline.within(window), whole[window.slices])
 
 
@@ -242,11 +242,11 @@ def test_the_classifier_matches_a_ridge_regression():
 
     rng = np.random.default_rng(0)
     features, inside = rng.normal(size=(5, 24, 24)), rng.random((24, 24)) > 0.7
-    samples = Samples(np.zeros((CELLS, CELLS), int), np.float32(features))
+    samples = Descriptors(np.zeros((CELLS, CELLS), int), np.float32(features))
     cells = np.float32(np.kron(inside, np.ones((CELLS // 24,) * 2)))
     weights = np.where(inside, 1 / inside.sum(), 1 / (~inside).sum()).ravel()
     ridge = Ridge(0.5, fit_intercept=False).fit(
         features.reshape(5, -1).T, 2 * inside.ravel() - 1, weights
     )
-    ours = Appearance.learned(samples, cells, 1 - cells).classifier().weights
+    ours = MaskAppearance.learned(samples, cells, 1 - cells).classifier().weights
     assert ours == pytest.approx(ridge.coef_, abs=1e-5)

@@ -14,21 +14,21 @@ _RARE = 2e-4  # a colour with less than this share of both histograms says littl
 _RIDGE = 0.5
 
 
-class Samples(NamedTuple):
+class Descriptors(NamedTuple):
     """What a view shows in each place."""
 
     bins: np.ndarray  # (CELLS, CELLS): the bins of the colours
     features: np.ndarray  # (features, side, side) float32, on a coarser grid; the last is 1
 
     @classmethod
-    def of(cls, view: View) -> "Samples":
+    def of(cls, view: View) -> "Descriptors":
         red, green, blue = (view.colours >> 8 - _LEVEL_BITS).astype(np.intp).transpose(2, 0, 1)
         _, (finer,), (coarser,) = view.features
         parts = [finer, coarser.repeat(2, 1).repeat(2, 2), np.ones_like(finer[:1])]
         return cls((red << _LEVEL_BITS | green) << _LEVEL_BITS | blue, np.concatenate(parts))
 
 
-class Appearance(NamedTuple):
+class MaskAppearance(NamedTuple):
     """A colour histogram for each side, and a linear classifier of the encoder's features.
 
     The classifier is fitted by ridge regression, to 1 on the object and -1 around it. All the
@@ -40,7 +40,9 @@ class Appearance(NamedTuple):
     contrast: np.ndarray  # (features,): their mean on the object, less that around it
 
     @classmethod
-    def learned(cls, samples: Samples, inside: np.ndarray, outside: np.ndarray) -> "Appearance":
+    def learned(
+        cls, samples: Descriptors, inside: np.ndarray, outside: np.ndarray
+    ) -> "MaskAppearance":
         """`inside` and `outside` are (CELLS, CELLS) float32 weights. Both sides count alike."""
         sides = [weights / (weights.sum() + np.float32(1e-6)) for weights in (inside, outside)]
         bins = samples.bins.ravel()
@@ -55,8 +57,10 @@ class Appearance(NamedTuple):
         contrast = np.einsum("fs,s->f", features, own - other)
         return cls(np.array(histograms, np.float32), sum_products(features, own + other), contrast)
 
-    def blended(self, newer: "Appearance", rate: float) -> "Appearance":
-        return Appearance(*(old + rate * (new - old) for old, new in zip(self, newer, strict=True)))
+    def blended(self, newer: "MaskAppearance", rate: float) -> "MaskAppearance":
+        return MaskAppearance(
+            *(old + rate * (new - old) for old, new in zip(self, newer, strict=True))
+        )
 
     def classifier(self) -> "Classifier":
         own, other = self.histograms
@@ -68,7 +72,7 @@ class Classifier(NamedTuple):
     of_colours: np.ndarray  # (bins,)
     weights: np.ndarray  # (features,)
 
-    def likeness(self, samples: Samples) -> tuple[np.ndarray, np.ndarray]:
+    def likeness(self, samples: Descriptors) -> tuple[np.ndarray, np.ndarray]:
         """By colour and by features, (CELLS, CELLS): about 1 if like the object, and -1 if not."""
         coarse = np.einsum("f,fyx->yx", self.weights, samples.features)
         return self.of_colours[samples.bins], cv2.resize(coarse, (CELLS, CELLS))

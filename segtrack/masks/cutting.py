@@ -10,14 +10,16 @@ from segtrack.errors import DataError
 from segtrack.masks.edges import outline_of
 from segtrack.masks.matting import soften
 from segtrack.masks.networks import CELLS
-from segtrack.masks.prompts import Prompt, vote_on_prompt
-from segtrack.masks.window import Limits, Window
+from segtrack.masks.prompts import CutoutPrompt, vote_on_prompt
+from segtrack.masks.window import Limits, ViewWindow
 from segtrack.shapes import Outline, Point, check_box_suits, clipped
 
 _MOST_PIXELS = 384**2  # of a window that is divided into regions at its full size
 
 
-def cut_out(image: np.ndarray, prompt: Prompt, limits: Limits = None) -> tuple[Outline, float]:
+def cut_out(
+    image: np.ndarray, prompt: CutoutPrompt, limits: Limits = None
+) -> tuple[Outline, float]:
     """The outline, and the overlap with the true one that can be expected.
 
     `image` is grey or RGB, of a type that OpenCV can resize.
@@ -34,7 +36,7 @@ def cut_out(image: np.ndarray, prompt: Prompt, limits: Limits = None) -> tuple[O
     return Outline.from_mask(mask, window.left, window.top, image.shape[:2]), votes.score
 
 
-def _checked(prompt: Prompt, shape: tuple[int, ...]) -> Prompt:
+def _checked(prompt: CutoutPrompt, shape: tuple[int, ...]) -> CutoutPrompt:
     """Points move to the middles of their pixels, and the box grows to hold those on the object."""
     height, width = shape[:2]
 
@@ -57,10 +59,10 @@ def _checked(prompt: Prompt, shape: tuple[int, ...]) -> Prompt:
         starts = np.floor(corners.min(0)).clip(0, (width - 1, height - 1))
         ends = np.floor(corners.max(0)).clip(starts, (width - 1, height - 1)) + 1
         box = (*starts.tolist(), *(ends - starts).tolist())
-    return Prompt(box, points, exclude)
+    return CutoutPrompt(box, points, exclude)
 
 
-def _obeying(mask: np.ndarray, window: Window, prompt: Prompt) -> np.ndarray:
+def _obeying(mask: np.ndarray, window: ViewWindow, prompt: CutoutPrompt) -> np.ndarray:
     """The voter seldom gets a point wrong. Where it does, a dot around the point is put right."""
     pixels, radius = mask.view(np.uint8), max(mask.shape) // CELLS
     marks = [

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from segtrack.masks.window import Window, resized
+from segtrack.masks.window import ViewWindow, resized
 from segtrack.shapes import Outline
 
 _SIDES_PER_RADIUS, _LEAST_RADIUS = 250, 2  # the edge's half width, by the object's side in pixels
@@ -21,7 +21,7 @@ _LEAST_CONTRAST = 0.06  # of white
 
 
 class Matte(NamedTuple):
-    window: Window
+    window: ViewWindow
     alpha: np.ndarray  # (height, width) float32, from 0 to 1
     colours: np.ndarray  # (height, width, 3), in the picture's type
 
@@ -29,7 +29,7 @@ class Matte(NamedTuple):
 def soften(picture: np.ndarray, outline: Outline) -> Matte:
     """`picture` is (height, width, 3), of uint8 or uint16. The outline has some pixels."""
     radius = max(round(math.sqrt(outline.pixels.size) / _SIDES_PER_RADIUS), _LEAST_RADIUS)
-    window = Window.beyond(outline.box, (1 + _REACH) * radius, picture.shape)
+    window = ViewWindow.beyond(outline.box, (1 + _REACH) * radius, picture.shape)
     colours, white = picture[window.slices].copy(), np.iinfo(picture.dtype).max
     mask = outline.within(window).view(np.uint8) * np.uint8(255)
     square = np.ones((2 * radius + 1,) * 2, np.uint8)

@@ -6,17 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from segtrack.masks.appearance import Appearance, Classifier, Samples
+from segtrack.masks.appearance import Classifier, Descriptors, MaskAppearance
 from segtrack.masks.flow import carry
 from segtrack.masks.networks import voter
 from segtrack.masks.votes import SURE, Voter, Votes, ask
-from segtrack.masks.window import Limits, View, Window
+from segtrack.masks.window import Limits, View, ViewWindow
 from segtrack.shapes import Box, Outline
 
 _MARGIN = 0.3
 
 
-class Hints(NamedTuple):
+class ClipHints(NamedTuple):
     """Each is (CELLS, CELLS). See `Carried` for those from the flow."""
 
     carried: np.ndarray
@@ -33,7 +33,7 @@ class Hints(NamedTuple):
     is_stale: np.ndarray  # whether the last mask is from longer ago than the frame before
 
 
-CLIP_VOTER = voter("clip_voter.onnx", Hints._fields)
+CLIP_VOTER = voter("clip_voter.onnx", ClipHints._fields)
 ask_clip_voter: Voter = partial(ask, CLIP_VOTER)
 
 
@@ -46,14 +46,14 @@ class Sighting:
 
     @classmethod
     def known(cls, frame: np.ndarray, outline: Outline, score: float, limits: Limits) -> "Sighting":
-        window = Window.around(outline.box, _MARGIN, frame.shape)
+        window = ViewWindow.around(outline.box, _MARGIN, frame.shape)
         cover = window.cover_of(outline)
         odds = SURE * (2 * cover / cover.max() - 1)  # so that a hairline keeps some cells
         return cls(View.of(frame, window, limits), Votes(window, odds, score))
 
-    def appearance(self) -> Appearance:
+    def appearance(self) -> MaskAppearance:
         chances = self.votes.chances
-        return Appearance.learned(Samples.of(self.view), chances, 1 - chances)
+        return MaskAppearance.learned(Descriptors.of(self.view), chances, 1 - chances)
 
 
 class Memory:
@@ -61,11 +61,11 @@ class Memory:
 
     def __init__(self, first: Sighting, vote: Voter) -> None:
         self._first, self._vote = first, vote
-        self._learned: Appearance | None = None
+        self._learned: MaskAppearance | None = None
 
     # These wait until they are needed, since a detector may give the mask in every frame.
     @cached_property
-    def _first_look(self) -> Appearance:
+    def _first_look(self) -> MaskAppearance:
         return self._first.appearance()
 
     @cached_property
@@ -85,11 +85,11 @@ class Memory:
         rough: Box | None,
     ) -> Sighting:
         """Look around `place` for what was `last` seen. `rough` is the kernel tracker's box."""
-        window = Window.around(place, _MARGIN, frame.shape)
+        window = ViewWindow.around(place, _MARGIN, frame.shape)
         view, chances = View.of(frame, window, limits), last.votes.chances
-        samples, ones = Samples.of(view), np.ones_like(chances)
+        samples, ones = Descriptors.of(view), np.ones_like(chances)
         carried = carry(last.view, chances, view)
-        hints = Hints(
+        hints = ClipHints(
             2 * carried.chances - 1,
             *carried[1:],
             2 * chances - 1,

@@ -12,10 +12,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from segtrack.masks.appearance import Appearance, Samples
+from segtrack.masks.appearance import Descriptors, MaskAppearance
 from segtrack.masks.networks import CELLS, voter
 from segtrack.masks.votes import Voter, Votes, ask
-from segtrack.masks.window import Limits, View, Window
+from segtrack.masks.window import Limits, View, ViewWindow
 from segtrack.shapes import Box, Point, overlap
 
 _BOX_MARGIN, _MASK_MARGIN = 0.15, 0.25  # around a user's box, and around one of our own
@@ -27,7 +27,7 @@ _NEAR, _FAR = 2.0, 16.0  # in cells, the reach of a point's two maps
 _UNMARKED = 0.3  # the weight of all the rest of a window as ground, where a point's is 1
 
 
-class Prompt(NamedTuple):
+class CutoutPrompt(NamedTuple):
     """What a user says of one object. There is a box or a point, and all lie in the picture."""
 
     box: Box | None = None
@@ -35,7 +35,7 @@ class Prompt(NamedTuple):
     exclude: Sequence[Point] = ()
 
 
-class Hints(NamedTuple):
+class CutoutHints(NamedTuple):
     """Each is (CELLS, CELLS), and 0 where there is nothing to say."""
 
     box: np.ndarray  # 1 inside, and -1 outside
@@ -50,20 +50,20 @@ class Hints(NamedTuple):
     features_of_points: np.ndarray
 
 
-CUTOUT_VOTER = voter("cutout_voter.onnx", Hints._fields)
+CUTOUT_VOTER = voter("cutout_voter.onnx", CutoutHints._fields)
 ask_cutout_voter: Voter = partial(ask, CUTOUT_VOTER)
 _NOTHING = np.zeros((CELLS, CELLS), np.float32)
 _MIDDLES = np.arange(CELLS, dtype=np.float32) + 0.5
 
 
 def vote_on_prompt(
-    image: np.ndarray, prompt: Prompt, limits: Limits, vote: Voter = ask_cutout_voter
+    image: np.ndarray, prompt: CutoutPrompt, limits: Limits, vote: Voter = ask_cutout_voter
 ) -> Votes:
     """`image` is grey or RGB, of a type that OpenCV can resize."""
     if prompt.box:
-        window = Window.around(prompt.box, _BOX_MARGIN, image.shape)
+        window = ViewWindow.around(prompt.box, _BOX_MARGIN, image.shape)
     else:
-        window = Window.whole(image.shape)
+        window = ViewWindow.whole(image.shape)
     view = View.of(image, window, limits)
     last = vote(view, hints := _hints(view, prompt, None))
     for _ in range(0 if prompt.box else _MOST_WINDOWS - 1):
@@ -77,7 +77,7 @@ def vote_on_prompt(
     return Votes(view.window, odds, (last.score + mirrored.score) / 2)
 
 
-def _closer(votes: Votes, points: Sequence[Point], shape: Sequence[int]) -> tuple[Window, bool]:
+def _closer(votes: Votes, points: Sequence[Point], shape: Sequence[int]) -> tuple[ViewWindow, bool]:
     """A window around the mask's parts that hold the points; and whether the last one cut them."""
     window, on_object = votes.window, votes.odds > -_BENEFIT
     columns, rows = np.array([*map(window.to_cells, points)], int).clip(0, CELLS - 1).T
@@ -90,11 +90,11 @@ def _closer(votes: Votes, points: Sequence[Point], shape: Sequence[int]) -> tupl
     least = min(window.width, window.height) / _MOST_ZOOM / (1 + 2 * _MASK_MARGIN)
     gaps = is_cut * box[1] / 2 + max(least - box[1].max(), 0) / 2
     start, end = corners[0] - gaps[0], corners[1] + gaps[1]
-    return Window.around((*start, *(end - start)), _MASK_MARGIN, shape), bool(is_cut.any())
+    return ViewWindow.around((*start, *(end - start)), _MASK_MARGIN, shape), bool(is_cut.any())
 
 
-def _hints(view: View, prompt: Prompt, last: Votes | None) -> Hints:
-    window, samples = view.window, Samples.of(view)
+def _hints(view: View, prompt: CutoutPrompt, last: Votes | None) -> CutoutHints:
+    window, samples = view.window, Descriptors.of(view)
     box = answer = _NOTHING
     of_answer = of_points = _NOTHING, _NOTHING
     if prompt.box:
@@ -105,18 +105,20 @@ def _hints(view: View, prompt: Prompt, last: Votes | None) -> Hints:
         inside = window.moved_from(last.window, last.chances)
         answer, outside = 2 * inside - 1, 1 - inside
     if prompt.box or last:
-        of_answer = Appearance.learned(samples, inside, outside).classifier().likeness(samples)
+        of_answer = MaskAppearance.learned(samples, inside, outside).classifier().likeness(samples)
 
     on, off = (_distance(points, window) for points in (prompt.points, prompt.exclude))
     near_on, near_off = np.exp(-((on / _NEAR) ** 2) / 2), np.exp(-((off / _NEAR) ** 2) / 2)
     if prompt.points or prompt.exclude:
         ground = near_off + _UNMARKED * 2 * np.pi * _NEAR**2 / CELLS**2
-        of_points = Appearance.learned(samples, near_on, ground).classifier().likeness(samples)
+        of_points = MaskAppearance.learned(samples, near_on, ground).classifier().likeness(samples)
     around_on, around_off = np.exp(-on / _FAR), np.exp(-off / _FAR)
-    return Hints(box, answer, near_on, around_on, near_off, around_off, *of_answer, *of_points)
+    return CutoutHints(
+        box, answer, near_on, around_on, near_off, around_off, *of_answer, *of_points
+    )
 
 
-def _middle_of(box: Box, window: Window) -> np.ndarray:
+def _middle_of(box: Box, window: ViewWindow) -> np.ndarray:
     """An Epanechnikov kernel that reaches the box's corners."""
     x, y, width, height = box
     (left, top), (right, bottom) = window.to_cells((x, y)), window.to_cells((x + width, y + height))
@@ -125,7 +127,7 @@ def _middle_of(box: Box, window: Window) -> np.ndarray:
     return np.float32(1 - (across**2 + down[:, None] ** 2) / 2).clip(0)
 
 
-def _distance(points: Sequence[Point], window: Window) -> np.ndarray:
+def _distance(points: Sequence[Point], window: ViewWindow) -> np.ndarray:
     """From each cell to the nearest of the points, in cells."""
     squared = np.full((CELLS, CELLS), np.inf, np.float32)
     for x, y in map(window.to_cells, points):

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from segtrack.masks.networks import CELLS
-from segtrack.masks.window import View, Window
+from segtrack.masks.window import View, ViewWindow
 from segtrack.networks import Network
 from segtrack.shapes import Box
 
@@ -15,7 +15,7 @@ SURE = 8.0  # the log-odds of what is known
 
 
 class Votes(NamedTuple):
-    window: Window
+    window: ViewWindow
     odds: np.ndarray  # (CELLS, CELLS) float32: the log-odds that each cell is on the object
     score: float  # the overlap (IoU) with the true mask that can be expected
 
@@ -33,7 +33,7 @@ class Votes(NamedTuple):
         """That of those cells, in pixels."""
         return float((self.odds > 0).mean()) * self.window.width * self.window.height
 
-    def odds_in(self, part: Window) -> np.ndarray:
+    def odds_in(self, part: ViewWindow) -> np.ndarray:
         """At each pixel of a part of the picture: (height, width)."""
         x, y = self.window.to_cells((part.left + 0.5, part.top + 0.5))
         across, down = CELLS / self.window.width, CELLS / self.window.height

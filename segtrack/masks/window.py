@@ -20,7 +20,7 @@ _LEAST_SIDE = 24
 _MOST_AVERAGED = 3  # pixels along each side of a patch's pixel; of more, some are passed over
 
 
-class Window(NamedTuple):
+class ViewWindow(NamedTuple):
     """Whole pixels, all within the picture."""
 
     left: int
@@ -29,11 +29,11 @@ class Window(NamedTuple):
     height: int
 
     @classmethod
-    def whole(cls, shape: Sequence[int]) -> "Window":
+    def whole(cls, shape: Sequence[int]) -> "ViewWindow":
         return cls(0, 0, shape[1], shape[0])
 
     @classmethod
-    def around(cls, box: Box, margin: float, shape: Sequence[int]) -> "Window":
+    def around(cls, box: Box, margin: float, shape: Sequence[int]) -> "ViewWindow":
         """`margin` is a share of the box's mean side."""
         x, y, width, height = box
         sides = [side + margin * (width + height) for side in (width, height)]
@@ -43,7 +43,7 @@ class Window(NamedTuple):
         return cls(left, top, across, down)
 
     @classmethod
-    def beyond(cls, box: Box, pixels: int, shape: Sequence[int]) -> "Window":
+    def beyond(cls, box: Box, pixels: int, shape: Sequence[int]) -> "ViewWindow":
         x, y, width, height = box
         wider = x - pixels, y - pixels, width + 2 * pixels, height + 2 * pixels
         return cls(*map(int, clipped(wider, shape)))
@@ -77,7 +77,7 @@ class Window(NamedTuple):
         pixels = outline.within(self).view(np.uint8) * np.uint8(255)
         return resized(pixels, CELLS, CELLS) / np.float32(255)
 
-    def moved_from(self, other: "Window", cells: np.ndarray) -> np.ndarray:
+    def moved_from(self, other: "ViewWindow", cells: np.ndarray) -> np.ndarray:
         """A map over another window's cells, as it lies in this one, with 0 elsewhere."""
         across, down = other.width / self.width, other.height / self.height
         x, y = self.to_cells((other.left, other.top))
@@ -109,12 +109,12 @@ class View:
         patch: (SIDE, SIDE, 3) uint8.
     """
 
-    window: Window
+    window: ViewWindow
     patch: np.ndarray
     is_mirrored: bool = False
 
     @classmethod
-    def of(cls, image: np.ndarray, window: Window, limits: Limits) -> "View":
+    def of(cls, image: np.ndarray, window: ViewWindow, limits: Limits) -> "View":
         return cls(window, to_rgb(resized(image[window.slices], SIDE, SIDE), limits))
 
     def mirrored(self) -> "View":

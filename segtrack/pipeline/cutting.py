@@ -11,7 +11,7 @@ from segtrack.io.description import Description
 from segtrack.io.image_writers import showable
 from segtrack.masks import result
 from segtrack.masks.cutting import cut_out
-from segtrack.masks.prompts import Prompt
+from segtrack.masks.prompts import CutoutPrompt
 from segtrack.options.cutouts import CutoutOptions
 from segtrack.options.declaration import documented
 from segtrack.options.images import FilterOptions
@@ -71,7 +71,7 @@ def _in_eight_bits(colour: np.ndarray) -> np.ndarray:
     return to_rgb(colour, (float(encoding.black[0]), encoding.white))
 
 
-def _prompts(options: CutoutOptions, at: Placement) -> list[Prompt]:
+def _prompts(options: CutoutOptions, at: Placement) -> list[CutoutPrompt]:
     """One for each box, with the points that are nearest to it."""
     boxes = [at.to_image(check_box(box)) for box in each_of(options.box)]
     points, exclude = (
@@ -81,10 +81,10 @@ def _prompts(options: CutoutOptions, at: Placement) -> list[Prompt]:
     if not (boxes or points):
         raise UsageError("say what to cut out: give box=(x, y, width, height) or points=[(x, y)]")
     if not boxes:
-        return [Prompt(None, points, exclude)]
+        return [CutoutPrompt(None, points, exclude)]
     nearest = [min(boxes, key=lambda box: _distance(point, box)) for point in points]
     return [
-        Prompt(
+        CutoutPrompt(
             box, [point for point, own in zip(points, nearest, strict=True) if own is box], exclude
         )
         for box in boxes

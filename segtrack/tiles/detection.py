@@ -19,7 +19,7 @@ from segtrack.segmentation.pixels import Layout, Pixels, read_pixels, require_fi
 from segtrack.segmentation.statistics import take_sample
 from segtrack.segmentation.table import Ruler
 from segtrack.tiles.joining import Numbering, Packed
-from segtrack.tiles.object_pieces import Summary, detect_in_tile, join_objects, window_for
+from segtrack.tiles.object_pieces import TileObjects, detect_in_tile, join_objects, window_for
 from segtrack.tiles.tiling import Tiling, default_size, goes_to_dask, slices
 
 Job = tuple[np.ndarray, tuple[Any, ...]]  # the box to read, and the arguments after its pixels
@@ -43,7 +43,7 @@ class InMemory:
     def each(self, function: Callable[..., Any], jobs: list[Job]) -> list[Any]:
         return [function(self._part(box), *arguments) for box, arguments in jobs]
 
-    def detect(self, tiling: Tiling, plan: Plan) -> list[Summary]:
+    def detect(self, tiling: Tiling, plan: Plan) -> list[TileObjects]:
         boxes, summaries, advance = tiling.boxes(), [], scheduling.tile_listener.get()
         for box in boxes:
             pixels = self._part(window_for(box, tiling, plan))
@@ -79,7 +79,7 @@ class OnDask:
     def each(self, function: Callable[..., Any], jobs: list[Job]) -> list[Any]:
         return list(self._tasks.compute(*self._planned(function, jobs)))
 
-    def detect(self, tiling: Tiling, plan: Plan) -> list[Summary]:
+    def detect(self, tiling: Tiling, plan: Plan) -> list[TileObjects]:
         self._scene = self._tasks.Scene.open(self._scene.image, self._scene.mask, tiling)
         jobs = [(window_for(box, tiling, plan), (box, tiling, plan)) for box in tiling.boxes()]
         planned = self._planned(_detect_and_pack, jobs)
@@ -94,7 +94,7 @@ class OnDask:
         return LabelledTiles(tiling.layout, self._scene, self._pieces, *shared)
 
 
-def _detect_and_pack(pixels: Pixels, *arguments: Any) -> tuple[Packed, Summary]:
+def _detect_and_pack(pixels: Pixels, *arguments: Any) -> tuple[Packed, TileObjects]:
     pieces, summary = detect_in_tile(pixels, *arguments)
     return Packed.pack(pieces), summary
 

@@ -14,7 +14,7 @@ from segtrack.tiles.tiling import Tiling, slices
 _MASK_GAP = 1.5  # working pixels: an outline along the mask may stop so far short of it
 
 
-class Summary(NamedTuple):
+class TileObjects(NamedTuple):
     """All that leaves a tile."""
 
     candidates: Candidates  # its pieces, measured within the tile
@@ -31,7 +31,7 @@ def window_for(box: np.ndarray, tiling: Tiling, plan: Plan) -> np.ndarray:
 
 def detect_in_tile(
     pixels: Pixels, box: np.ndarray, tiling: Tiling, plan: Plan
-) -> tuple[np.ndarray, Summary]:
+) -> tuple[np.ndarray, TileObjects]:
     """Find the pieces in `box`, given the pixels of `window_for(box)`."""
     corner = window_for(box, tiling, plan)[:, :1]
     labels, scores = find_objects(pixels, plan)
@@ -49,10 +49,12 @@ def detect_in_tile(
         return faces
 
     heads, tails = seams(0, box[:, 0] > 0), seams(1, box[:, 1] < tiling.layout.volume_shape)
-    return labels[inner], Summary(Candidates(measures, scores, is_cut), heads, tails)
+    return labels[inner], TileObjects(Candidates(measures, scores, is_cut), heads, tails)
 
 
-def join_objects(summaries: list[Summary], tiling: Tiling) -> tuple[list[np.ndarray], Candidates]:
+def join_objects(
+    summaries: list[TileObjects], tiling: Tiling
+) -> tuple[list[np.ndarray], Candidates]:
     """For each tile, the object that each of its pieces belongs to; and all the objects."""
     pieces = [summary.candidates for summary in summaries]
     if len(pieces) == 1:

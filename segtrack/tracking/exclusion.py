@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from segtrack.masks.window import Window
+from segtrack.masks.window import ViewWindow
 from segtrack.shapes import Outline
 from segtrack.tracking.mask_tracker import MaskTracker
 
@@ -30,7 +30,7 @@ def share_out(trackers: Iterable[object], newest: object = None) -> None:
         sizes = np.minimum(ends, ends[at]) - shared_starts
         for other_at in np.flatnonzero((sizes > 0).all(1)):
             if other_at < at or (newest and other_at > at):
-                window = Window(*shared_starts[other_at].tolist(), *sizes[other_at].tolist())
+                window = ViewWindow(*shared_starts[other_at].tolist(), *sizes[other_at].tolist())
                 _settle(claims[other_at], (tracker, outline), window, lost)
     for tracker, pixels in lost.items():
         tracker.give_up(pixels)
@@ -39,7 +39,7 @@ def share_out(trackers: Iterable[object], newest: object = None) -> None:
 def _settle(
     first: tuple[MaskTracker, Outline],
     second: tuple[MaskTracker, Outline],
-    window: Window,
+    window: ViewWindow,
     lost: dict[MaskTracker, np.ndarray],
 ) -> None:
     """Note in `lost`, within each one's own box, the pixels that the other wins."""

@@ -14,9 +14,9 @@ import numpy as np
 from segtrack.masks.cutting import cut_out
 from segtrack.masks.edges import outline_of
 from segtrack.masks.memory import Memory, Sighting, ask_clip_voter
-from segtrack.masks.prompts import Prompt
+from segtrack.masks.prompts import CutoutPrompt
 from segtrack.masks.votes import SURE, Voter
-from segtrack.masks.window import Window
+from segtrack.masks.window import ViewWindow
 from segtrack.shapes import Box, Outline, Point, centre_of, overlap
 from segtrack.tracking.config import CONFIG, StateConfig, frame_interval, learning_rate
 from segtrack.tracking.fusion import Appearance
@@ -85,7 +85,7 @@ class MaskTracker:
             self.target = Target(box, self.status.confidence if box else 0.0, state)
         return self.target
 
-    def claim(self, part: Window) -> np.ndarray:
+    def claim(self, part: ViewWindow) -> np.ndarray:
         """The log-odds that each pixel of a part of its outline is the target's."""
         if self._is_given:
             return np.full((part.height, part.width), SURE)
@@ -144,7 +144,7 @@ class MaskTracker:
     def _start(self, frame: np.ndarray, box: Box, outline: Outline | None) -> Outline:
         limits, score = self._kernel.limits, 1.0
         if outline is None or not outline.pixels.any():
-            outline, score = cut_out(frame, Prompt(box), limits)
+            outline, score = cut_out(frame, CutoutPrompt(box), limits)
         self._clear = self.last = Sighting.known(frame, outline, score, limits)
         self._memory, self._is_given, self.status = Memory(self.last, self._vote), True, CERTAIN
         self._place, self._step, self._usual_area = outline.box, (0.0, 0.0), self.last.votes.area

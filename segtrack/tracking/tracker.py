@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from segtrack import defaults
 from segtrack.errors import DataError, UsageError, require_positive
 from segtrack.masks.cutting import cut_out
-from segtrack.masks.prompts import Prompt
+from segtrack.masks.prompts import CutoutPrompt
 from segtrack.shapes import Box, Outline, Point, check_box
 from segtrack.tracking.cues import check_cues
 from segtrack.tracking.kernel_tracker import KernelTracker
@@ -89,7 +89,7 @@ def check_dt(dt: float | None) -> float | None:
 
 def object_at(frame: ArrayLike, point: Point) -> Outline:
     """The object under a point, as `segtrack.cutout` finds it."""
-    return cut_out(check_frame(frame), Prompt(points=[point]))[0]
+    return cut_out(check_frame(frame), CutoutPrompt(points=[point]))[0]
 
 
 def new_tracker(

@@ -9,7 +9,7 @@ from numpy.random import Generator
 from benchmarks.scoring.clicks import correcting_click, depths
 from fitting.masks.pictures import Subjects
 from fitting.masks.voter import Examiner
-from segtrack.masks.prompts import Prompt, vote_on_prompt
+from segtrack.masks.prompts import CutoutPrompt, vote_on_prompt
 from segtrack.masks.votes import Votes
 from segtrack.shapes import Box, Outline, Point
 
@@ -23,11 +23,11 @@ def practise(subjects: Subjects, examiner: Examiner, rng: Generator) -> Iterator
         (image, thing), is_whole = subjects.any()
         truth = thing.within((0, 0, *image.shape[1::-1]))
         if rng.random() < (BOX_SHARE if is_whole else 0.7):
-            prompt, going_on = Prompt(drawn_box(thing, rng)), GOING_ON["box"]
+            prompt, going_on = CutoutPrompt(drawn_box(thing, rng)), GOING_ON["box"]
         else:
             # One click on a part of a thing is taken to mean all of it, so a part needs several.
             count = rng.choice([1, 2, 3], p=[0.85, 0.1, 0.05]) if is_whole else 2
-            prompt = Prompt(None, [_click_on(truth, rng) for _ in range(count)])
+            prompt = CutoutPrompt(None, [_click_on(truth, rng) for _ in range(count)])
             going_on = GOING_ON["points"]
         examiner.truth = thing
         for _ in range(MOST_CLICKS):
