@@ -7,6 +7,7 @@ from collections.abc import Collection
 from numbers import Integral, Real
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 
 class SegtrackError(Exception):
@@ -44,6 +45,16 @@ def require_threads(threads: object) -> None:
 def require_choice(name: str, value: object, choices: Collection[str]) -> None:
     if not isinstance(value, str) or value not in choices:
         raise UsageError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+
+
+def check_numbers(name: str, form: str, values: Any) -> tuple[float, ...]:
+    try:
+        numbers = () if isinstance(values, str) else tuple(float(value) for value in values)
+    except (TypeError, ValueError):
+        numbers = ()
+    if len(numbers) != form.count(",") + 1 or not all(map(math.isfinite, numbers)):
+        raise UsageError(f"a {name} is the numbers {form}, not {values!r}")
+    return numbers
 
 
 def import_extra(module: str, extra: str, purpose: str) -> ModuleType:

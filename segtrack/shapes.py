@@ -8,7 +8,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from segtrack.errors import DataError, UsageError
+from segtrack.errors import DataError, UsageError, check_numbers
 
 Box = tuple[float, float, float, float]
 Point = tuple[float, float]
@@ -119,16 +119,6 @@ def clipped(box: Sequence[float], shape: Sequence[int]) -> Box:
     x, y, width, height = box
     left, top = max(x, 0.0), max(y, 0.0)
     return left, top, min(x + width, shape[1]) - left, min(y + height, shape[0]) - top
-
-
-def check_numbers(name: str, form: str, values: Any) -> tuple[float, ...]:
-    try:
-        numbers = () if isinstance(values, str) else tuple(float(value) for value in values)
-    except (TypeError, ValueError):
-        numbers = ()
-    if len(numbers) != form.count(",") + 1 or not all(map(math.isfinite, numbers)):
-        raise UsageError(f"a {name} is the numbers {form}, not {values!r}")
-    return numbers
 
 
 def check_box(box: Any) -> Box:

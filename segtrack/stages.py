@@ -15,10 +15,10 @@ from segtrack.pipeline.regions import Quantize as Quantize
 from segtrack.pipeline.regions import Segment as Segment
 from segtrack.pipeline.regions import Smooth as Smooth
 from segtrack.pipeline.reports import WriteCounts as WriteCounts
-from segtrack.pipeline.reports import WritePlot as WritePlot
 from segtrack.pipeline.reports import WritePolygons as WritePolygons
 from segtrack.pipeline.reports import WriteTable as WriteTable
-from segtrack.pipeline.reports import WriteTracks as WriteTracks
+from segtrack.pipeline.track_reports import WritePlot as WritePlot
+from segtrack.pipeline.track_reports import WriteTracks as WriteTracks
 from segtrack.pipeline.writers import WriteImage as WriteImage
 from segtrack.pipeline.writers import WriteLabels as WriteLabels
 from segtrack.pipeline.writers import WriteOverlay as WriteOverlay

@@ -131,3 +131,22 @@ def images_of(source, **selection):
     import segtrack
 
     return [frame.image for frame in segtrack.run(source, **selection)]
+
+
+def with_ball(image, x, y, radius=8, colour=RED, streak=(0, 0)):
+    """A copy of a picture with a plain ball on it, smeared along `streak`."""
+    cover = np.zeros(image.shape[:2], np.float32)
+    for share in np.linspace(-0.5, 0.5, 15 if any(streak) else 1):
+        one = np.zeros(image.shape[:2], np.uint8)
+        centre = np.round(16 * (np.array([x, y]) + share * np.array(streak) - 0.5)).astype(int)
+        cover += cv2.circle(one, centre, round(16 * (radius - 0.5)), 255, -1, cv2.LINE_AA, 4)
+    cover /= 255 * (15 if any(streak) else 1)
+    return cv2.blendLinear(np.full_like(image, colour), image, cover, 1 - cover)
+
+
+def filmed(world, x, y, size=(320, 240), turn=0.0, zoom=1.0):
+    """What a camera sees whose middle is on (x, y), and the matrix from the world to that."""
+    matrix = cv2.getRotationMatrix2D((x, y), turn, zoom)
+    matrix[:, 2] += np.divide(size, 2) - (x, y)
+    of_indices = np.column_stack([matrix[:, :2], matrix @ (0.5, 0.5, 1) - 0.5])
+    return cv2.warpAffine(world, of_indices, size), matrix

@@ -8,7 +8,6 @@ from conftest import DATA
 from statsmodels.nonparametric.kernel_regression import KernelReg
 
 import segtrack
-from segtrack.tracking.measurements import Odometer, smooth_rows
 
 
 def curve(x):
@@ -58,25 +57,6 @@ def test_too_few_distinct_points_still_give_numbers(x):
     fit = segtrack.regress(x, np.arange(len(x)), [-50, 0.5, 1])
     assert np.isfinite([fit.fitted, fit.corrected]).all()
     assert 0 <= fit.fitted.min() <= fit.fitted.max() <= len(x) - 1
-
-
-def test_smoothing_a_track_holds_at_its_ends_and_across_a_gap():
-    rng, odometer = np.random.default_rng(0), Odometer(lambda x, y: (1, 1))
-    times = np.cumsum(rng.uniform(0.02, 0.06, 90))
-    truth = 30 * times + 8 * times**2
-    rows = [
-        odometer.measure(
-            n,
-            time,
-            segtrack.Target((x + rng.normal(0, 0.5), 0, 2, 2), 1, "tracked")
-            if not 40 <= n < 55
-            else segtrack.Target((0, 0, 2, 2), 0, "occluded"),
-        )
-        for n, (time, x) in enumerate(zip(times.tolist(), truth.tolist(), strict=True))
-    ]
-    smooth_rows(rows, lambda x, y: (1, 1))
-    assert np.abs([row["x"] for row in rows] - truth).max() < 0.7
-    assert np.allclose([row["velocity_x"] for row in rows], 30 + 16 * times, rtol=0.08)
 
 
 def test_the_quantizer_gains_from_the_estimate():

@@ -58,7 +58,14 @@ def of(struct: type[Options], *, without: Collection[str] = ()) -> Decorator:
 def _flag(field: Field) -> Decorator:
     name, declared = f"--{field.option.flag or field.name}".replace("_", "-"), field.option
     if field.type is bool:
-        return option(name, is_flag=True, help=declared.help)
+        names = f"{name}/--no-{name[2:]}" if field.default else name
+        return click.option(
+            names,
+            is_flag=True,
+            default=field.default,
+            show_default=field.default,
+            help=declared.help,
+        )
     default = ",".join(field.default) if isinstance(field.default, tuple) else field.default
     return option(
         name,

@@ -164,7 +164,8 @@ def _run_job(one: Input, pipeline: Pipeline, overwrite: bool) -> str:
         )
         facts.append(f"{count(len(ids), 'target')} ({', '.join(shares)})")
     done = f"{one.name}: {', '.join(facts)} in {time.perf_counter() - began:.1f} s"
-    return "; ".join([done, *one.source.notes, *_wrote(outputs)])
+    notes = dict.fromkeys([*one.source.notes, *(last.origin.notes if last else ())])
+    return "; ".join([done, *notes, *_wrote(outputs)])
 
 
 def _describe_objects(objects: Objects) -> str:

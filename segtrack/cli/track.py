@@ -8,7 +8,7 @@ import click
 from segtrack.cli import flags
 from segtrack.cli.flags import option
 from segtrack.options.frames import Selection
-from segtrack.options.outputs import TracksFileOptions
+from segtrack.options.outputs import MeasuringOptions
 from segtrack.options.tracks import TrackOptions
 
 
@@ -27,7 +27,7 @@ from segtrack.options.tracks import TrackOptions
 @flags.plot
 @flags.overwrite
 @flags.selection
-@flags.of(TracksFileOptions, without=("path",))
+@flags.of(MeasuringOptions, without=("path",))
 @flags.print_pipeline
 def track(video: Path | None, overwrite: bool, print_pipeline: bool, **values: Any) -> int:
     """Follow objects through a video, a folder of frames or a TIFF stack.
@@ -46,7 +46,7 @@ def track(video: Path | None, overwrite: bool, print_pipeline: bool, **values: A
     from segtrack.pipeline_files import KINDS, Pipeline
 
     selection = Selection(**flags.pop_options(values, Selection))
-    measuring = flags.pop_options(values, TracksFileOptions)
+    measuring = flags.pop_options(values, MeasuringOptions)
     paths = flags.pop_given(values, "tracks", "overlay", "masks", "cutouts", "plot")
     paths = paths or {"tracks": ["{stem}_tracks.csv"], "overlay": "{stem}_overlay.mp4"}
     is_outlined = values.pop("outline") or "masks" in paths or "cutouts" in paths
@@ -54,6 +54,7 @@ def track(video: Path | None, overwrite: bool, print_pipeline: bool, **values: A
         [
             stages.Track(**flags.given(values), outline=is_outlined),
             *(stages.WriteTracks(path, **measuring) for path in paths.pop("tracks", ())),
+            *([stages.WritePlot(paths.pop("plot"), **measuring)] if "plot" in paths else []),
             *(KINDS[f"write_{name}"](path) for name, path in paths.items()),
         ],
         selection,

@@ -1,7 +1,7 @@
 """Plots of tracks, clusters and fits. They use no pyplot, so no global state and no window."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib import colormaps
@@ -23,31 +23,67 @@ def _plain(text: str) -> str:
     return text.replace("$", r"\$")
 
 
+class TrackSeries(NamedTuple):
+    """One target, with a value for each frame; NaN where it has none."""
+
+    label: str
+    time: np.ndarray
+    column: np.ndarray  # where it is over the first frame, in pixels
+    row: np.ndarray
+    is_tracked: np.ndarray  # 1 or 0
+    x: np.ndarray  # in the user's axes and unit
+    y: np.ndarray
+    speed: np.ndarray
+    score: np.ndarray
+
+
 def plot_tracks(
-    tracks: Mapping[int, tuple[str, np.ndarray]],
-    time_unit: str,
+    tracks: Mapping[int, TrackSeries],
     backdrop: np.ndarray,
     box: Sequence[float],
+    origin: Sequence[float] | None,
+    unit: str,
+    time_unit: str,
 ) -> Figure:
-    """`tracks` maps an id to a label and rows of time, x, y, score and whether it was tracked."""
-    figure, (paths, scores) = _figure(2)
+    """The paths over the first frame, which fills `box`, and the rest over time."""
+    figure = Figure((12, 7.5), dpi=130, layout="constrained")
+    panels = figure.subplot_mosaic([["paths", "x"], ["paths", "y"], ["score", "speed"]])
+    paths, unit = panels["paths"], _plain(unit)
     paths.imshow(backdrop, extent=(box[0], box[0] + box[2], box[1] + box[3], box[1]), alpha=0.5)
     lines = []
-    for number, (_, rows) in tracks.items():
-        time, x, y, score, tracked = rows.T
-        colour = 0.8 * np.array(colour_of(number)) / 255
-        paths.plot(x, y, ":", color=colour, linewidth=1)
-        lines += paths.plot(np.where(tracked, x, np.nan), y, color=colour)
-        paths.plot(x[:1], y[:1], "o", color=colour)
-        scores.plot(time, score, color=colour, linewidth=1)
-        scores.plot(time[tracked == 0], score[tracked == 0], "x", color=colour, markersize=4)
-    paths.set(title="Paths (dotted where predicted)", xlabel="x (px)", ylabel="y (px)")
-    scores.set(
-        title="Score (crosses where not tracked)", xlabel=f"time ({time_unit})", ylim=(-0.02, 1.02)
-    )
+    for number, track in tracks.items():
+        colour, missed = 0.8 * np.array(colour_of(number)) / 255, track.is_tracked == 0
+        lines += _plot_seen(paths, track.column, track.row, missed, colour)
+        paths.plot(track.column[:1], track.row[:1], "o", color=colour)
+        for name in ("x", "y", "speed"):
+            _plot_seen(panels[name], track.time, getattr(track, name), missed, colour)
+        panels["score"].plot(track.time, track.score, color=colour, linewidth=1)
+        panels["score"].plot(track.time[missed], track.score[missed], "x", color=colour, ms=4)
+    if origin:
+        paths.plot(*origin, "k+", markersize=14)
+    paths.set(title="Paths (dotted where not tracked)", xlabel="x (px)", ylabel="y (px)")
+    labels = {
+        "x": f"x ({unit})",
+        "y": f"y, {'up' if origin else 'down'} ({unit})",
+        "speed": f"speed ({unit}/{time_unit})",
+        "score": "score",
+    }
+    for name, label in labels.items():
+        panels[name].set(xlabel=f"time ({time_unit})", ylabel=label)
+        panels[name].grid(alpha=0.3)
+    panels["y"].yaxis.set_inverted(not origin)  # so that a fall looks like one
+    panels["speed"].set_ylim(0, 1.08 * panels["speed"].get_ylim()[1])
+    panels["score"].set(title="Crosses where not tracked", ylim=(-0.02, 1.02))
     if 0 < len(tracks) <= _MOST_IN_LEGEND:
-        scores.legend(lines, [_plain(label) for label, _ in tracks.values()])
+        panels["score"].legend(lines, [_plain(track.label) for track in tracks.values()])
     return figure
+
+
+def _plot_seen(
+    panel: Any, x: np.ndarray, y: np.ndarray, missed: np.ndarray, colour: np.ndarray
+) -> list[Any]:
+    panel.plot(x, y, ":", color=colour, linewidth=1)
+    return panel.plot(x, np.where(missed, np.nan, y), color=colour)
 
 
 def plot_clusters(

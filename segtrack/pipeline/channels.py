@@ -23,6 +23,6 @@ class ThreeChannels:
         image = in_memory(frame.image)
         bands = image.shape[2] if image.ndim == 3 else 1
         if not needs_mixing(bands, frame.description):
-            return image
+            return image[..., ::-1] if frame.description.color == "bgr" else image
         self._mixer = self._mixer or BandMixer(image)
         return self._mixer(image)

@@ -14,6 +14,7 @@ from segtrack.masks.result import Cutout
 from segtrack.objects.result import Objects
 from segtrack.segmentation.result import Segmentation
 from segtrack.shapes import Box, Outline, Point
+from segtrack.tracking.measurements import Viewpoint
 from segtrack.tracking.target import Target
 
 
@@ -27,7 +28,7 @@ class Origin:
     count: int | None = None  # a hint at how many frames will be read
     rate: float | None = None  # frames read a second, if the times are fit for playback
     length: int | None = None  # the frames in the whole source, once its end has been reached
-    notes: Sequence[str] = ()  # what the reader had to put up with, such as a damaged last frame
+    notes: Sequence[str] = ()  # what the run had to put up with, such as a damaged last frame
 
 
 @dataclass(frozen=True)
@@ -76,18 +77,20 @@ class Frame:
     Attributes:
         index: The frame's number in its source, from 0.
         time: Seconds from the source's first frame; frames, if it has no times.
-        image: ([depth,] height, width[, bands]). It is RGB or grey for video, and a masked array
-            where a file hides pixels.
+        image: ([depth,] height, width[, bands]). It is RGB or grey for a video file, and a masked
+            array where a file hides pixels.
         segmentation: From a segment stage. Its labels match `image`.
         detections: From a detect stage, or your own: `Detection`s or boxes, in source coordinates.
         targets: From a track stage, in source coordinates.
         objects: From a detect stage. Their labels match `image`.
         cutout: From a cutout stage. Its mask matches `image`.
         is_tracked: Whether a track stage has set `targets`, even to none.
+        viewpoint: How the camera has moved since the first frame, once a stage that writes tracks
+            has measured it.
         description: What the image's axes and values mean, with its units and georeference.
         segmented: The description of the image that a segment or detect stage saw, which later
             stages may have drawn over.
-        origin: What all the frames of one input share, such as the reader's `notes`.
+        origin: What all the frames of one input share, such as `notes` of what went amiss.
         placement: Where the image lies in its source, once it has been cropped or resized.
 
     Example:
@@ -104,6 +107,7 @@ class Frame:
     objects: Objects | None = field(default=None, kw_only=True)
     cutout: Cutout | None = field(default=None, kw_only=True)
     is_tracked: bool = field(default=False, kw_only=True)
+    viewpoint: Viewpoint | None = field(default=None, kw_only=True)
     origin: Origin = field(default_factory=Origin, kw_only=True)
     description: Description = field(default=Description.of_array(()), kw_only=True)
     segmented: Description | None = field(default=None, kw_only=True)

@@ -9,6 +9,7 @@ from segtrack.io import units
 from segtrack.io.arrays import slabs
 from segtrack.io.description import Description
 from segtrack.io.georeference import Georeference
+from segtrack.pipeline.frame import Frame
 from segtrack.segmentation.table import Ruler, Table
 
 # A pixel's area changes slowly over a map, so it is measured at this many points and interpolated.
@@ -25,6 +26,10 @@ def unit_of(image: Description) -> str:
     if georeference := measuring_georeference(image):
         return georeference.unit
     return image.unit if image.steps else units.PIXELS
+
+
+def time_unit(frame: Frame) -> str:
+    return units.SECONDS if frame.origin.is_timed else "frame"
 
 
 def pixel_size(image: Description, x: float, y: float) -> tuple[float, float]:

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from segtrack import stopping
-from segtrack.errors import UsageError
+from segtrack.errors import UsageError, require_choice
 from segtrack.io.outputs import Output, claimed, prepare_outputs
 from segtrack.options.declaration import with_options
 from segtrack.options.frames import Selection
@@ -21,7 +21,7 @@ from segtrack.pipeline.stage import BuiltIn, Frames, Stage, check_order
 
 @with_options(Selection)
 def run(
-    source: Any, *stages: Stage, overwrite: bool = False, options: Selection
+    source: Any, *stages: Stage, color: str = "rgb", overwrite: bool = False, options: Selection
 ) -> Generator[Frame, None, None]:
     """Pass a source's frames through the stages, and yield them. Nothing runs until you iterate.
 
@@ -35,6 +35,8 @@ def run(
             (height, width[, channels]).
         stages: Built-in stages from `segtrack.stages`, or any function from an iterator of frames
             to an iterator of frames.
+        color: "bgr" if your own arrays are in OpenCV's order. They stay so, and pictures and videos
+            are written in their true colours.
         overwrite: Whether existing files may be replaced. An input never is.
 
     Returns:
@@ -47,12 +49,15 @@ def run(
         [(0, 0.0, (20, 30)), (3, 0.3, (20, 30))]
     """
     is_path = isinstance(source, str | os.PathLike)
+    require_choice("color", color, ("rgb", "bgr"))
+    if is_path and color == "bgr":
+        raise UsageError('color="bgr" is for your own arrays: a file says its own order')
     inputs = open_inputs(Path(source), options.series) if is_path else [source]
     check_pipeline([(one, stages) for one in inputs], overwrite)
 
     def in_turn() -> Generator[Frame, None, None]:
         for one in inputs:
-            yield from flow(one, stages, options, overwrite)
+            yield from flow(one, stages, options, overwrite, color)
 
     return in_turn()
 
@@ -90,10 +95,10 @@ def check_pipeline(
 
 
 def flow(
-    source: Any, stages: Sequence[Stage], selection: Selection, overwrite: bool
+    source: Any, stages: Sequence[Stage], selection: Selection, overwrite: bool, color: str = "rgb"
 ) -> Generator[Frame, None, None]:
     """Run a pipeline that has been checked, and close every generator however it ends."""
-    frames: Frames = _until_stopped(_read(source, stages, selection))
+    frames: Frames = _until_stopped(_read(source, stages, selection, color))
     with claimed(planned_outputs(source, stages), overwrite), contextlib.ExitStack() as stack:
         for number, stage in enumerate([*stages, None], 1):
             if isinstance(frames, Generator):
@@ -107,11 +112,11 @@ def flow(
 
 
 def _read(
-    source: Any, stages: Sequence[Stage], selection: Selection
+    source: Any, stages: Sequence[Stage], selection: Selection, color: str
 ) -> Generator[Frame, None, None]:
     """The stages decide how a stack is read, and whether a still may stay in its file."""
     if not isinstance(source, Input):
-        return array_frames(source, selection)
+        return array_frames(source, selection, color)
     built_in = _built_in(stages)
     if needs_a_clip(stages):
         opened = source.source.as_clip()

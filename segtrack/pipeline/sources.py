@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Sized
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from segtrack.axes import name_axes
 from segtrack.errors import DataError, UsageError
-from segtrack.io.description import Description
+from segtrack.io.description import RGB_BANDS, Description
 from segtrack.io.source import Picture, Source, Stream
 from segtrack.options.frames import Selection
 from segtrack.pipeline.frame import Frame, Origin
@@ -38,7 +39,7 @@ def source_frames(
     yield from _read_ahead(frames) if source.is_clip else frames
 
 
-def array_frames(images: Any, selection: Selection) -> Generator[Frame, None, None]:
+def array_frames(images: Any, selection: Selection, color: str) -> Generator[Frame, None, None]:
     """Frames from one image, or from an iterable of images or of `Frame`s."""
     shape = getattr(images, "shape", None)
     is_still = shape is not None and "T" not in name_axes(shape, is_clip=True)
@@ -53,7 +54,7 @@ def array_frames(images: Any, selection: Selection) -> Generator[Frame, None, No
         is_frame = isinstance(item, Frame)
         image = item.image if is_frame else item if is_still else np.asanyarray(item)
         described = item.description if is_frame else Description.of_array(image.shape).named()
-        picture = Picture(image, described)
+        picture = Picture(image, _as_bgr(described) if color == "bgr" else described)
         if selection.bands is not None:
             picture = picture.select(selection.bands, "the source")
         return item.replace(**picture._asdict()) if is_frame else picture
@@ -61,6 +62,13 @@ def array_frames(images: Any, selection: Selection) -> Generator[Frame, None, No
     stream = ((float(index), partial(load, item)) for index, item in enumerate(images))
     origin = Origin(is_still=is_still, count=len(images) if isinstance(images, Sized) else None)
     yield from _select(stream, origin, selection, "the source")
+
+
+def _as_bgr(image: Description) -> Description:
+    image = image.with_bands_known()
+    if image.band_count not in (1, 3):
+        raise DataError(f'color="bgr" needs three channels, but a frame has {image.band_count}')
+    return replace(image, bands=RGB_BANDS[::-1]) if image.band_count == 3 else image
 
 
 def _select(

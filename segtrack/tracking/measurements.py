@@ -1,115 +1,112 @@
-"""Targets as rows of a table, with velocity and path length, raw or smoothed."""
+"""Targets as rows of a table, with position, velocity, acceleration and path length.
 
-import itertools
-import math
+A *place* is a point of the background, in the first frame's pixels. Places, velocities and
+accelerations are complex numbers, x + iy.
+"""
+
 from collections.abc import Callable
-from typing import Any
-
-import numpy as np
+from typing import Any, NamedTuple
 
 from segtrack.shapes import Point
+from segtrack.tracking.camera import STILL, Similarity
 from segtrack.tracking.target import Target
 
 Row = dict[str, Any]
 PixelSize = Callable[[float, float], tuple[float, float]]  # the width and height of that at (x, y)
+_BOX = "x", "y", "width", "height"
+# New columns go last, so that programs which count them keep working.
 COLUMNS = (
-    *("frame", "time", "id", "x", "y", "width", "height", "center_x", "center_y", "score", "state"),
-    *("name", "velocity_x", "velocity_y", "speed", "path_length"),
+    *("frame", "time", "id", *_BOX, "center_x", "center_y", "score", "state", "name"),
+    *("velocity_x", "velocity_y", "speed", "path_length", "area", "unit", "time_unit"),
+    *("position_x", "position_y", "acceleration_x", "acceleration_y", "against"),
 )
-_DECIMALS = {
-    "time": 6,
-    "score": 3,
-    "x": 2,
-    "y": 2,
-    "width": 2,
-    "height": 2,
-    "center_x": 3,
-    "center_y": 3,
-}
-_LEAST_TO_SMOOTH = 5
-_LEAST_FRAMES = 2
+_DECIMALS = {"time": 6, "score": 3, "center_x": 3, "center_y": 3} | dict.fromkeys(_BOX, 2)
+
+
+class Viewpoint(NamedTuple):
+    """How the camera stands in a frame."""
+
+    to_first: Similarity = STILL  # from this frame's pixels to places
+    is_held: bool = False  # whether its latest step was measured, or else taken to be none
+
+
+class Axes(NamedTuple):
+    """The user's coordinates. With an `origin`, which is a place, y points up."""
+
+    size: PixelSize
+    origin: Point | None = None
+
+    def in_units(self, vector: complex, place: complex) -> complex:
+        """A vector of pixels that lies at a place."""
+        wide, tall = self.size(place.real, place.imag)
+        return complex(vector.real * wide, vector.imag * (-tall if self.origin else tall))
+
+    def position(self, place: complex) -> complex:
+        origin = complex(*self.origin or (0, 0))
+        return self.in_units(place - origin, (place + origin) / 2)
+
+
+class _Sighting(NamedTuple):
+    time: float
+    place: complex
+    length: float = 0.0  # of the path so far
+    velocity: complex | None = None  # the mean since the sighting before
+    since: float = 0.0  # the time of that one
 
 
 class Odometer:
-    """Measures each target from its last tracked position."""
+    """Measures each target from its last tracked position.
 
-    def __init__(self, size: PixelSize) -> None:
-        self._size = size
-        self._last: dict[int, tuple[float, Point, float]] = {}
+    Besides `COLUMNS`, a row has the target's "place", and the frame's "to_first".
+    """
 
-    def measure(self, index: int, time: float, target: Target) -> Row:
-        row: Row = dict.fromkeys(COLUMNS)
+    def __init__(self, axes: Axes) -> None:
+        self._axes = axes
+        self._last: dict[int, _Sighting] = {}
+
+    def measure(self, index: int, time: float, target: Target, viewpoint: Viewpoint) -> Row:
+        row: Row = dict.fromkeys((*COLUMNS, "place"))
         row |= {"frame": index, "time": time, "id": target.id, "name": target.name}
-        row |= {"score": target.score, "state": target.state}
-        wide, tall = self._size(*(target.center or (0, 0)))
-        row["area"] = None if target.area is None else target.area * wide * tall
+        row |= {"score": target.score, "state": target.state, "to_first": viewpoint.to_first}
+        row["against"] = "background" if viewpoint.is_held else "picture"
         if target.box and target.center:
-            row |= dict(zip(COLUMNS[3:9], (*target.box, *target.center), strict=True))
-        then, place, length = self._last.get(target.id, (time, target.center, 0.0))
-        # A prediction is not a measurement: it has no velocity, and adds no length.
-        if target.state == "tracked" and target.center and place:
-            dx, dy = (target.center[0] - place[0]) * wide, (target.center[1] - place[1]) * tall
-            length += math.hypot(dx, dy)
-            self._last[target.id] = (time, target.center, length)
-            if time > then:
-                row |= _velocity(dx / (time - then), dy / (time - then))
-        return row | {"path_length": length}
-
-
-def _velocity(x: float, y: float) -> Row:
-    return {"velocity_x": x, "velocity_y": y, "speed": math.hypot(x, y)}
-
-
-def smooth_rows(rows: list[Row], size: PixelSize) -> None:
-    """Replace positions and velocities, in place, by a bias-corrected kernel regression on time."""
-    from segtrack.density.regression import cross_validate, regress
-
-    by_id = itertools.groupby(sorted(rows, key=lambda row: row["id"]), key=lambda row: row["id"])
-    for _, group in by_id:
-        track = list(group)
-        seen = [row for row in track if row["state"] == "tracked"]
-        if len(seen) < _LEAST_TO_SMOOTH:
-            continue
-        # Occluded frames between two sightings are filled in; past the last one, nothing is known.
-        filled = [row for row in track if row["x"] is not None and row["time"] <= seen[-1]["time"]]
-        times, at = np.array([[row["time"]] for row in seen]), [row["time"] for row in filled]
-        # A tracker's errors last a few frames, which cross-validation would take for motion.
-        least = _LEAST_FRAMES * float(np.median(np.diff(times[:, 0])))
-        fits = []
-        for axis in ("center_x", "center_y"):
-            places = np.array([row[axis] for row in seen])
-            width = cross_validate(times, places, corrected=True, least=least)
-            fits.append(regress(times, places, at, bandwidth=width))
-        centres = np.column_stack([fit.corrected for fit in fits])
-        sizes = np.array([size(x, y) for x, y in centres.tolist()])
-        velocities = np.column_stack([fit.gradient[:, 0] for fit in fits]) * sizes
-        moves = np.diff(centres, axis=0, prepend=centres[:1]) * sizes
-        lengths = np.linalg.norm(moves, axis=1).cumsum()
-        for row in track:
-            row["path_length"] = None
-        for row, (x, y), velocity, length in zip(
-            filled, centres.tolist(), velocities.tolist(), lengths.tolist(), strict=True
-        ):
-            row |= {
-                "center_x": x,
-                "center_y": y,
-                "x": x - row["width"] / 2,
-                "y": y - row["height"] / 2,
-            }
-            row |= _velocity(*velocity) | {"path_length": length}
-        for before, row in itertools.pairwise(track):
-            row["path_length"] = (
-                before["path_length"] if row["path_length"] is None else row["path_length"]
+            place = row["place"] = complex(*viewpoint.to_first(target.center))
+            row |= dict(zip(_BOX, target.box, strict=True)) | pair(
+                "center", complex(*target.center)
             )
+            row |= pair("position", self._axes.position(place))
+            if target.area is not None:
+                wide, tall = self._axes.size(place.real, place.imag)
+                row["area"] = target.area * wide * tall * abs(viewpoint.to_first.factor) ** 2
+            # A prediction is not a measurement: it has no velocity, and adds no length.
+            if target.state == "tracked":
+                row |= self._advance(target.id, time, place)
+        last = self._last.get(target.id)
+        return row | {"path_length": last.length if last else 0.0}
+
+    def _advance(self, number: int, time: float, place: complex) -> Row:
+        last = self._last.get(number, _Sighting(time, place))
+        step = self._axes.in_units(place - last.place, place)
+        velocity = step / (time - last.time) if time > last.time else None
+        self._last[number] = _Sighting(time, place, last.length + abs(step), velocity, last.time)
+        if velocity is None:
+            return {}
+        row = pair("velocity", velocity) | {"speed": abs(velocity)}
+        if last.velocity is not None:  # each velocity is that of the middle of its interval
+            row |= pair("acceleration", 2 * (velocity - last.velocity) / (time - last.since))
+        return row
+
+
+def pair(name: str, vector: complex) -> Row:
+    return {f"{name}_x": vector.real, f"{name}_y": vector.imag}
 
 
 def rounded(row: Row) -> Row:
     """Drop digits that mean nothing. Real units can be tiny, so those keep significant digits."""
+
+    def shortened(name: str, value: float) -> float:
+        return (round(value, _DECIMALS[name]) if name in _DECIMALS else float(f"{value:.6g}")) + 0.0
+
     return {
-        name: value
-        if not isinstance(value, float)
-        else round(value, _DECIMALS[name]) + 0.0
-        if name in _DECIMALS
-        else float(f"{value:.6g}")
-        for name, value in row.items()
+        n: shortened(n, value) if isinstance(value, float) else value for n, value in row.items()
     }

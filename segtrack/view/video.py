@@ -12,8 +12,8 @@ from segtrack.errors import DataError, SegtrackError
 from segtrack.io.boxes import Prompt, write_boxes
 from segtrack.pipeline.following import Track
 from segtrack.pipeline.inputs import Input
-from segtrack.pipeline.reports import WriteTracks
 from segtrack.pipeline.runner import run
+from segtrack.pipeline.track_reports import WriteTracks
 from segtrack.pipeline.writers import WriteOverlay
 from segtrack.shapes import check_box
 from segtrack.tracking.tracker import object_at
