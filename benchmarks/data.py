@@ -45,6 +45,11 @@ class Clip:
         """Decode the whole clip to RGB."""
         return [frame.image for frame in segtrack.run(self.path)]
 
+    @property
+    def intervals(self) -> np.ndarray:
+        """The seconds from each frame to the next."""
+        return np.full(len(self.boxes) - 1, 1 / self.rate)
+
     def masks(self) -> list[np.ndarray]:
         """Read the true mask of each frame, for a clip of `mask_clips`."""
         return _read_masks(self.path)

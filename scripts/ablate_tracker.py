@@ -13,6 +13,7 @@ import numpy as np
 from drawn_clips import DrawnClip
 from tracker_trials import Changes, all_clips, changed, run_trials, standard_error, tabulate
 
+from benchmarks.drawn_balls import BallClip
 from segtrack.tracking.config import CONFIG
 
 NEVER = 1e9
@@ -21,8 +22,17 @@ RULES: dict[str, Changes] = {
     "(nothing: rounding alone)": {"template.penalty": 1.001 * CONFIG.template.penalty},
     "a higher bar to regain a target": {"state.regain_confidence": CONFIG.state.hold_confidence},
     "the template's warm-up": {"template.warm_up": 0.0},
-    "a lead before jumping": {"redetection.lead": 0.0},
-    "the velocity": {"motion.velocity_gain": 0.0},
+    "a lead before jumping": {"search.lead": 0.0},
+    "the box network's corrections": {"refiner.gain": 0.0, "refiner.urgency": 0.0},
+    "the box network's second opinion": {"search.worth_weight": 0.0},
+    "catching up with the network": {"learning.haste": 0.0},
+    "the velocity": {"motion.quick_gain": 0.0, "motion.slow_gain": 0.0},
+    "the acceleration": {"motion.acceleration_gain": 0.0},
+    "searching by the motion's spread": {"search.doubt_spread": NEVER},
+    "arrivals": {"redetection.least_arrival": NEVER},
+    "the prior on a place": {"search.distance_weight": 0.0},
+    "twins": {"twins.least_confidence": NEVER, "twins.hold_confidence": NEVER},
+    "doubting a poor track's twins": {"twins.trusted_score": 0.0},
     "slowing down while missing": {"motion.coasting_memory": NEVER},
     "the prior on the shift": {"fusion.prior_width": NEVER},
     "fading baselines": {"baseline.fading_for": 0.0},
@@ -41,8 +51,8 @@ RULES: dict[str, Changes] = {
     "less change at a poor match": {"scale.full_match": 1e-6},
     "returning to the first shape": {"scale.return_memory": NEVER},
     "returning to the first tight template": {"scale.anchor_memory": NEVER},
-    "re-detection": {"redetection.doubt_confidence": 0.0},
-    "searching with the last clear pose": {"redetection.clear_confidence": 0.0},
+    "re-detection": {"redetection.enough_confidence": 0.0},
+    "searching with the last clear pose": {"learning.clear_confidence": 0.0},
     "a limit on the first jumps": {"redetection.anywhere_after": 0.0},
     "the spiral": {"redetection.spiral_radius": 0.0, "redetection.spiral_speed": 0.0},
     "the prior on a scan": {"redetection.scan_prior": NEVER},
@@ -71,7 +81,7 @@ if __name__ == "__main__":
         sys.exit(__doc__)
     clips = all_clips(Path(sys.argv[1]))
     trials = run_trials(clips, [CONFIG, *(changed(CONFIG, off) for off in RULES.values())])
-    is_drawn = np.array([isinstance(clip, DrawnClip) for clip in clips])
+    is_drawn = np.array([isinstance(clip, DrawnClip | BallClip) for clip in clips])
     columns = {
         f"{measure}, {kind}": tabulate(trials, measure)[chosen]
         for measure in ("auc", "honesty")

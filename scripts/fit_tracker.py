@@ -34,10 +34,10 @@ from tracker_trials import (
 from benchmarks.data import Clip
 from benchmarks.suites import tracking
 from segtrack.tracking.config import CONFIG, SHIPPED, ScoreConfig, TrackerConfig
-from segtrack.tracking.state import Status, expected_overlap
+from segtrack.tracking.state import expected_overlap
 
 HONESTY_WEIGHT = 0.25  # against the AUC's 1, since a wrong state misleads even with the same box
-# In standard errors. With some fifty constants, weaker effects are mostly chance: acting on them
+# In standard errors. With some ninety constants, weaker effects are mostly chance: acting on them
 # gains on the fitted clips and loses on the others.
 CLEAR = 3.0
 NUDGES = tracking.NUDGES[1:]  # without the run that is not nudged, which finds the effects
@@ -45,9 +45,19 @@ NUDGES = tracking.NUDGES[1:]  # without the run that is not nudged, which finds 
 KEPT = {
     "state.lost_after": "the manual promises it",
     "fusion.window_cells": "it buys accuracy with time",
-    "redetection.doubt_confidence": "it buys accuracy with time",
-    "motion.detected_velocity_gain": "it needs a detector",
-    "motion.crowded_velocity_gain": "it needs several targets",
+    "search.doubt_confidence": "it buys accuracy with time",
+    "redetection.enough_confidence": "it buys accuracy with time",
+    "refiner.interval": "it buys accuracy with time",
+    "refiner.oddness_haste": "it buys accuracy with time",
+    "refiner.change_haste": "it buys accuracy with time",
+    "learning.interval": "it buys accuracy with time",
+    "learning.eager_confidence": "it buys accuracy with time",
+    "twins.scouting_interval": "it buys accuracy with time",
+    "refiner.dead_zone": "it keeps jitter out of measured speeds",
+    "state.sure_score": "the manual promises it",
+    "state.sure_identity": "the manual promises it",
+    "motion.detected_trust": "it needs a detector",
+    "motion.crowded_trust": "it needs several targets",
     "motion.crowded_position_gain": "it needs several targets",
     "colour.distractor_similarity": "it needs several targets",
     "baseline.least": "it needs a clip of pure noise",
@@ -59,7 +69,13 @@ def step_of(name: str) -> float:
     """The factor by which a constant is tried up and down."""
     if name.endswith("memory"):
         return 2.0
-    return 1.12 if name.endswith(("confidence", "context", "window_margin")) else 1.35
+    return (
+        1.12
+        if name.endswith(
+            ("confidence", "context", "window_margin", "worth", "score", "elsewhere", "erratic")
+        )
+        else 1.35
+    )
 
 
 def rounded(value: float) -> float:
@@ -103,14 +119,12 @@ def fit_behaviour(clips: list[Clip], config: TrackerConfig) -> TrackerConfig:
 
 
 def score_errors(runs: list[Run], config: ScoreConfig) -> np.ndarray:
-    """Each frame's score less its true overlap. Lost frames have no box, and count as occluded."""
+    """Each frame's score less its true overlap. A lost frame's score is 0."""
     errors = []
     for run in runs:
-        for frame, is_tracked in enumerate(run.is_tracked.tolist()):
-            state = "tracked" if is_tracked else "occluded"
-            status = Status(state, float(run.confidence[frame]), float(run.missing[frame]))
-            errors.append(expected_overlap(status, run.match[frame], config) - run.overlap[frame])
-    return np.array(errors)
+        scores = np.array([expected_overlap(evidence, config) for evidence in run.evidence])
+        errors.append(scores * run.identity * ~run.is_lost - run.overlap)
+    return np.concatenate(errors)
 
 
 def fit_score(clips: list[Clip], config: TrackerConfig) -> TrackerConfig:
@@ -118,7 +132,6 @@ def fit_score(clips: list[Clip], config: TrackerConfig) -> TrackerConfig:
     fitted = least_squares(
         lambda values: score_errors(runs, ScoreConfig(*values)),
         msgspec.structs.astuple(config.score),
-        bounds=(0, np.inf),
     )
     return msgspec.structs.replace(config, score=ScoreConfig(*map(rounded, fitted.x)))
 

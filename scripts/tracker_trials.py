@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
@@ -14,13 +15,18 @@ from drawn_clips import drawn_clips
 from threadpoolctl import threadpool_limits
 
 from benchmarks.data import Clip, mask_clips, tracking_clips
+from benchmarks.drawn_balls import drawn_balls
 from benchmarks.scoring.boxes import overlaps, success_auc
 from segtrack import defaults
 from segtrack.tracking.config import TrackerConfig
+from segtrack.tracking.footage import Footage, Reel
 from segtrack.tracking.kernel_tracker import KernelTracker
+from segtrack.tracking.state import Evidence
 
 Changes = Mapping[str, Any]  # new values, by names such as "state.hold_confidence"
 
+_BALLS = 24
+_MOST_FRAMES = 300  # of a run, so that a few long clips do not take most of the time
 _LEAST_START = 4  # pixels; a smaller box is of a target that is hidden
 
 
@@ -30,9 +36,9 @@ class Run(NamedTuple):
     auc: float
     overlap: np.ndarray  # with the true box
     is_tracked: np.ndarray
-    confidence: np.ndarray
-    missing: np.ndarray
-    match: np.ndarray
+    evidence: list[Evidence]
+    identity: np.ndarray
+    is_lost: np.ndarray
 
     @property
     def honesty(self) -> float:
@@ -44,7 +50,9 @@ Trials = list[list[list[Run]]]  # by clip, and then by configuration
 
 
 def all_clips(data: Path) -> list[Clip]:
-    return drawn_clips(data) + tracking_clips(data) + mask_clips(data)
+    balls = drawn_balls(data / "bsds" / "train" / "images", _BALLS, seed=2)
+    balls = [replace(ball, is_held_out=number % 2 == 1) for number, ball in enumerate(balls)]
+    return [*drawn_clips(data), *balls, *tracking_clips(data), *mask_clips(data)]
 
 
 def constants(config: TrackerConfig) -> dict[str, float]:
@@ -91,29 +99,35 @@ def _run_clip(
     clip: Clip, configs: Sequence[TrackerConfig], nudges: Sequence[float]
 ) -> list[list[Run]]:
     cv2.setNumThreads(1)
-    frames = clip.frames()
-    passes = [slice(None), slice(3 * len(frames) // 4, None, -1)]
-    passes = [part for part in passes if clip.boxes[part][0, 2:].min() >= _LEAST_START]
-    with threadpool_limits(1):
-        return [
-            [
-                _follow(frames[part], clip.boxes[part], nudge, 1 / clip.rate, config)
-                for nudge in nudges
-                for part in passes
-            ]
-            for config in configs
-        ]
+    frames, times = clip.frames(), np.cumsum([0, *clip.intervals])
+    runs: list[list[Run]] = [[] for _ in configs]
+    late = 3 * len(frames) // 4
+    for part in (range(len(frames))[:_MOST_FRAMES], range(late, -1, -1)[:_MOST_FRAMES]):
+        truth, intervals = clip.boxes[part], abs(np.diff(times[part])).tolist()
+        if truth[0, 2:].min() < _LEAST_START:
+            continue
+        footages = list(map(Reel().advance, (frames[number] for number in part)))
+        with threadpool_limits(1):
+            for own, config in zip(runs, configs, strict=True):
+                own += [_follow(footages, truth, nudge, intervals, config) for nudge in nudges]
+    return runs
 
 
 def _follow(
-    frames: list[np.ndarray], truth: np.ndarray, nudge: float, dt: float, config: TrackerConfig
+    footages: list[Footage],
+    truth: np.ndarray,
+    nudge: float,
+    intervals: list[float],
+    config: TrackerConfig,
 ) -> Run:
     start = tuple((truth[0] + [nudge, nudge, 0, 0]).tolist())
-    tracker = KernelTracker(frames[0], start, defaults.CUES, config)
-    boxes, rows = [], []
-    for frame in frames[1:]:
-        boxes.append(tracker.update(frame, dt).box or [np.nan] * 4)
-        state, confidence, missing = tracker.status
-        rows.append((state == "tracked", confidence, missing, tracker.scale.match))
-    found, (is_tracked, *rest) = np.array(boxes), np.array(rows).T
-    return Run(success_auc(found, truth[1:]), overlaps(found, truth[1:]), is_tracked > 0, *rest)
+    tracker = KernelTracker(footages[0].frame, start, defaults.CUES, config)
+    targets, evidence, identity = [], [], []
+    for footage, dt in zip(footages[1:], intervals, strict=True):
+        targets.append(tracker.update(footage, dt))
+        evidence.append(tracker.evidence)
+        identity.append(tracker.twins.identity)
+    found = np.array([target.box or [np.nan] * 4 for target in targets])
+    states = np.array([target.state for target in targets])
+    auc, overlap = success_auc(found, truth[1:]), overlaps(found, truth[1:])
+    return Run(auc, overlap, states == "tracked", evidence, np.array(identity), states == "lost")

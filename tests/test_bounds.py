@@ -123,6 +123,20 @@ def test_clips(data, height, width, options):
 
 
 @checked
+@settings(max_examples=40)
+@given(st.data(), sides, sides, st.sampled_from([1, 3]), st.booleans())
+def test_tracking_and_measuring(data, height, width, bands, smooth):
+    frames = list(data.draw(images((7, height, width, bands))))
+    x, y, *sides = (data.draw(st.floats(0.25, 0.9)) * side for side in (width, height) * 2)
+    track = segtrack.stages.Track(box=(x, y, *np.maximum(sides, 0.5)))
+    write = segtrack.stages.WriteTracks("t.csv", smooth=smooth)
+    for frame in segtrack.run(frames, track, write, overwrite=True):
+        (target,) = frame.targets
+        assert target.box is None or (np.isfinite(target.box).all() and min(target.box[2:]) > 0)
+        assert 0 <= target.score <= 1
+
+
+@checked
 @settings(max_examples=60)
 @given(
     arrays.arrays(

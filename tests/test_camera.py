@@ -95,6 +95,17 @@ def test_a_blank_background_gives_nothing_to_hold_on_to(deviation):
     assert follow(frames) == (STILL, False)
 
 
+@pytest.mark.parametrize("paces", [[3], [3, -2], [2, -3, 4, -1]])
+def test_passers_by_before_a_bare_wall_do_not_move_the_camera(paces):
+    frames = np.full((30, 360, 640, 3), 190, np.uint8)
+    for at, pace in enumerate(paces):
+        for number, frame in enumerate(frames):
+            frame[60 + 20 * at :, 100 + 120 * at + pace * number :][:160, :60] = ground(
+                (160, 60), at
+            )
+    assert follow(noisy(frames, 1))[0] == STILL
+
+
 def test_similarities_compose_and_undo():
     first, second = Similarity(2j, 1), Similarity(0.5, 3 - 1j)
     assert first((1, 0)) == (1, 2)

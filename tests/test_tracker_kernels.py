@@ -3,8 +3,10 @@
 import naive
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from segtrack.core import correlation, histograms, hog
+from segtrack.core import correlation, histograms, hog, look_maps
 from segtrack.core.histograms import Ellipse
 from segtrack.core.responses import climb_response
 
@@ -57,3 +59,22 @@ def test_a_response_is_climbed_to_between_its_cells():
     response = np.float32(np.exp(-((x - 7.3) ** 2 + (y - 11.6) ** 2) / 6))
     row, column, across, down = climb_response(response, np.ones_like(response))
     assert (column + across, row + down) == pytest.approx((7.3, 11.6), abs=0.05)
+
+
+@given(side=st.integers(4, 12), across=st.floats(0.25, 1), down=st.floats(0.25, 1))
+def test_a_boxs_cover_is_its_share_of_each_cell(side, across, down):
+    def shares(length):
+        start, end = side * (1 - length) / 2, side * (1 + length) / 2
+        return [max(min(cell + 1, end) - max(cell, start), 0) for cell in range(side)]
+
+    cover = look_maps.box_cover(side, across, down)
+    assert cover == pytest.approx(np.outer(shares(down), shares(across)), abs=1e-5)
+
+
+def test_changes_and_distances_match_numpy():
+    before, now = np.random.default_rng(0).integers(0, 256, (2, 7, 9, 3), np.uint8)
+    change = np.sqrt(abs(now.astype(int) - before).mean(2) / 255)
+    assert look_maps.change(before, now) == pytest.approx(change, abs=1e-6)
+    colour = np.float32([200, 10.5, 90])
+    distances = np.linalg.norm(now - colour, axis=2)
+    assert look_maps.colour_distances(now, colour) == pytest.approx(distances, rel=1e-5)

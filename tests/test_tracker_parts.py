@@ -10,8 +10,9 @@ import segtrack
 from segtrack import defaults
 from segtrack.shapes import overlap
 from segtrack.tracking.config import CONFIG
+from segtrack.tracking.footage import Reel
 from segtrack.tracking.kernel_tracker import KernelTracker
-from segtrack.tracking.state import CERTAIN, Status, expected_overlap, next_status
+from segtrack.tracking.state import CERTAIN, Evidence, expected_overlap, next_status, reported
 
 NEVER = 1e9
 SHAPE = (240, 480)
@@ -105,11 +106,11 @@ NEEDS = {
     receding: {"scale": {"size_gain": 0.0}},
     widening: {"scale": {"aspect_gain": 0.0}},
     turning: {"scale": {"angle_gain": 0.0}},
-    speeding: {"motion": {"velocity_gain": 0.0}},
+    speeding: {"motion": {"quick_gain": 0.0, "slow_gain": 0.0}},
     zooming: {"scale": {"zoom_gain": CONFIG.scale.size_gain}},
     jumping: {"redetection": {"spiral_radius": 0.0}},
     fading: {"baseline": {"memory": NEVER}},
-    reappearing: {"redetection": {"doubt_confidence": 0.0}},
+    reappearing: {"search": {"least_elsewhere": NEVER}},
     reappearing_with_a_far_twin: {"redetection": {"scan_prior": NEVER}},
 }
 every_scene = pytest.mark.parametrize("scene", NEEDS, ids=lambda scene: scene.__name__)
@@ -136,7 +137,8 @@ def test_the_scene_does_need_its_part(scene):
     frames, boxes = zip(*scene(), strict=True)
     config = msgspec.structs.replace(CONFIG, **sections)
     tracker = KernelTracker(frames[0], boxes[0], defaults.CUES, config)
-    assert not ends_well([tracker.update(frame, None) for frame in frames[1:]], boxes[-1])
+    _, *footages = map(Reel().advance, frames)
+    assert not ends_well([tracker.update(footage, None) for footage in footages], boxes[-1])
 
 
 def test_colour_is_learned():
@@ -163,10 +165,21 @@ def test_the_state_machine():
 
 
 def test_the_score_falls_with_the_evidence():
-    statuses = [CERTAIN, Status("tracked", 0.5, 0), Status("occluded", 0.3, 0.1)]
-    statuses += [Status("occluded", 0.3, 0.7), Status("lost", 0.3, 1)]
-    scores = [expected_overlap(status, 0.8, CONFIG.score) for status in statuses]
-    assert 1 >= scores[0] > scores[1] > scores[2] > scores[3] > scores[4] == 0
+    clear = Evidence(1.0, 0.9, 0.9, 0.8, 0.6)
+    faint = clear._replace(confidence=0.5, worth=0.6, match=0.5, first_match=0.4)
+    hidden = Evidence(0.1, is_missing=True, missing=0.1)
+    steps = clear, faint, hidden, hidden._replace(missing=0.7)
+    scores = [expected_overlap(evidence, CONFIG.score) for evidence in steps]
+    assert 1 >= scores[0] > scores[1] > scores[2] > scores[3] >= 0
+
+
+@pytest.mark.parametrize(
+    ("score", "identity", "state"),
+    [(0.8, 1, "tracked"), (0.8, 0.9, "tracked"), (0.8, 0.5, "occluded"), (0.2, 1, "occluded")],
+)
+def test_a_doubtful_target_is_not_called_tracked(score, identity, state):
+    target = reported(segtrack.Target((0, 0, 9, 9), score, "tracked"), identity, CONFIG.state)
+    assert (target.box, target.score, target.state) == ((0, 0, 9, 9), score * identity, state)
 
 
 @pytest.mark.parametrize(

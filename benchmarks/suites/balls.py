@@ -7,14 +7,16 @@ import numpy as np
 import segtrack
 from benchmarks.bench import Bench
 from benchmarks.data import Clip, ball_clips
+from benchmarks.drawn_balls import drawn_balls
 from benchmarks.errors import CannotMeasure
 from benchmarks.figures import Measure, Table, percent
 from benchmarks.processes import scratch_folder
 from benchmarks.scoring.boxes import on_target
-from benchmarks.suites.tracking import CSRT, DEFAULT, track_clip
+from benchmarks.suites.tracking import CSRT, DEFAULT, Result, track_clip
 from segtrack import stages
 
 PIXELS_A_METRE = 200
+DRAWN = 60
 ON_BALL_TOLERANCE = 0.04  # one frame of the shortest clip
 MEASURED, TRUE = Measure("Measured", "{:.2f}".format), Measure("True", "{:.2f}".format)
 ERROR = Measure("Error", percent, better="lower", tolerance=0.02)
@@ -66,13 +68,20 @@ def physics(clips: dict[str, Clip]) -> Table:
     return table
 
 
+def share_on_ball(results: list[Result]) -> float:
+    return float(np.mean([on_target(t.boxes, clip.boxes) for clip, ts, _ in results for t in ts]))
+
+
 def run(bench: Bench) -> Iterator[Table]:
     table, clips = Table("Frames on the ball"), ball_clips(bench.data)
-    for method, results in bench.compare([DEFAULT, CSRT], track_clip, clips):
-        values = {}
-        for clip, tracks, _ in results:
-            column = Measure(clip.name, "{:.0%}".format, "higher", ON_BALL_TOLERANCE)
-            values[column] = np.mean([on_target(track.boxes, clip.boxes) for track in tracks])
+    drawn = drawn_balls(bench.data / "bsds" / "val" / "images", DRAWN, seed=1)
+    for method, results in bench.compare([DEFAULT, CSRT], track_clip, [*clips, *drawn]):
+        groups = {result.clip.name: [result] for result in results[: len(clips)]}
+        groups[f"{DRAWN} over photos"] = results[len(clips) :]
+        values = {
+            Measure(name, percent, "higher", ON_BALL_TOLERANCE): share_on_ball(own)
+            for name, own in groups.items()
+        }
         table.add(method.name, values, gated=method.gated)
     yield table
     yield physics({clip.name: clip for clip in clips})

@@ -46,8 +46,9 @@ class Result(NamedTuple):
 def follow(frames: list[np.ndarray], clip: Clip, **options: Any) -> list[Track]:
     tracks = []
     for nudge in NUDGES:
-        start = clip.boxes[0] + (nudge, nudge, 0, 0)
-        targets = list(segtrack.track(frames, start, fps=clip.rate, **options))
+        tracker = segtrack.Tracker(frames[0], clip.boxes[0] + (nudge, nudge, 0, 0), **options)
+        steps = zip(frames[1:], clip.intervals.tolist(), strict=True)
+        targets = [tracker.target, *(tracker.update(frame, dt=dt) for frame, dt in steps)]
         tracks.append(
             Track(
                 np.array([target.box or [np.nan] * 4 for target in targets]),

@@ -45,7 +45,7 @@ class TrackOptions(Options, frozen=True, kw_only=True):
     cues: Annotated[
         Sequence[str],
         Option(
-            "What to follow: color, template or both. Color alone is the classic tracker.",
+            "What to search by: color, template or both.",
             metavar="A[,B]",
         ),
     ] = defaults.CUES

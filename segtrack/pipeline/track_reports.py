@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from segtrack.drawing.regions import display_range, to_rgb
+from segtrack.errors import DataError
 from segtrack.io import units
 from segtrack.io.drafts import draft_file
 from segtrack.io.figures import PLOT_SUFFIXES, write_figure
@@ -45,6 +46,13 @@ class TrackReport(Writer, MeasuringOptions, frozen=True):
     def axes(self, first: Frame) -> tuple[Axes, str]:
         """And the name of their unit."""
         origin = None if self.origin is None else (self.origin[0], self.origin[1])
+        if self.ruler is not None:
+            height, width = first.geometry.source_shape
+            ends = np.reshape(self.ruler[:4], (2, 2))
+            if ((ends < 0) | (ends > (width, height))).any():
+                raise DataError(
+                    f"the ruler's two points must lie in the {width} x {height} picture"
+                )
         if (scale := self.pixels_per_unit) is None:
             description = in_source(first, first.description)
             return Axes(partial(pixel_size, description), origin), unit_of(description)

@@ -11,6 +11,7 @@ from segtrack import defaults
 from segtrack.errors import DataError
 from segtrack.shapes import Box, Outline, centre_of, shared_area
 from segtrack.tracking.exclusion import share_out
+from segtrack.tracking.footage import Reel
 from segtrack.tracking.multi import find_distractors
 from segtrack.tracking.sampling import check_frame
 from segtrack.tracking.target import Detection, Target
@@ -40,6 +41,7 @@ class Associator:
         self._cues, self._outline, self._max_gap = cues, outline, max_gap
         self._tracks: list[_Track] = []
         self._ids = self._frames = 0
+        self._reel = Reel()
 
     def update(
         self, frame: np.ndarray, detections: Sequence[Detection], dt: float | None
@@ -52,8 +54,9 @@ class Associator:
                 f"{len(detections)} detections are past the limit of {defaults.MAX_TARGETS}: "
                 f"raise min_size"
             )
+        footage = self._reel.advance(image)
         trackers = {index: track.tracker for index, track in enumerate(self._tracks)}
-        poses = {index: tracker.predict(dt) for index, tracker in trackers.items()}
+        poses = {index: tracker.predict(footage, dt) for index, tracker in trackers.items()}
         boxes = [pose.box for pose in poses.values()]
         groups = self._groups(boxes, detections)
         matches = self._match(boxes, detections, groups)
@@ -62,11 +65,11 @@ class Associator:
         for index, track in enumerate(self._tracks):
             if index in matches:
                 found = detections[matches[index]]
-                track.tracker.correct(image, found.box, found.outline, dt)
+                track.tracker.correct(footage, found.box, found.outline, dt)
                 track.area += _AREA_RATE * (_area(found.box) - track.area)
                 track.hits, track.gap = track.hits + 1, 0
             elif track.id:
-                target = track.tracker.update(image, dt, find_distractors(index, trackers, poses))
+                target = track.tracker.update(footage, dt, find_distractors(index, trackers, poses))
                 # Inside a blob of several, a target is still being detected, only not alone.
                 covered = target.box and any(
                     _share(target.box, found.box) > _INSIDE for found in unmatched.values()

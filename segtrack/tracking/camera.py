@@ -63,6 +63,7 @@ _SLOPE_UNIT = 32  # OpenCV's eigenvalues are of slopes in this many grey levels
 _LEAST_SPOTS = 7
 _PARALLAX = 0.1  # the share of the latest step by which the tolerance grows
 _SIGNIFICANT = 3.0  # a camera starts to move when the spots go this many times what is unexplained
+_MOST_AGREEING = 0.55  # and when this share of them agree
 _LEAST_AGREEING = 0.2  # of the keyframe's spots
 _LEAST_SPREAD = 0.1  # the share of the frame that lies among them
 _LEAST_AT_REST, _WIDE_SPREAD = 0.04, 0.25  # likewise: with so many at rest, the others are a crowd
@@ -172,12 +173,18 @@ class Camera:
         if matrix is None or not self._is_enough(agreeing, _LEAST_AGREEING, _LEAST_SPREAD):
             return None, 0
         motion = Similarity(complex(*matrix[:, 0]), complex(*matrix[:, 2]))
-        if guess == STILL:
-            # Things that mill about, as cells do, always have some mean motion. It explains little.
-            old, new = starts.view(np.complex64), ends.view(np.complex64)
-            unexplained = np.median(abs(motion.factor * old + motion.shift - new))
-            motion = motion if np.median(abs(new - old)) > _SIGNIFICANT * unexplained else STILL
-        return motion, len(agreeing)
+        if guess != STILL:
+            return motion, len(agreeing)
+        # A camera that starts to move takes along most of what is not at rest, far and wide.
+        # Before a bare wall, a few passers-by do not.
+        old, new = starts.view(np.complex64), ends.view(np.complex64)
+        moves, misses = abs(new - old), abs(motion.factor * old + motion.shift - new)
+        moving = 1 - np.count_nonzero((moves < _AT_REST) & (misses > _TOLERANCE)) / len(self._spots)
+        if not self._is_enough(agreeing, _MOST_AGREEING * moving, _WIDE_SPREAD):
+            return None, 0
+        # Things that mill about, as cells do, always have some mean motion. It explains little.
+        is_significant = np.median(moves) > _SIGNIFICANT * np.median(misses)
+        return motion if is_significant else STILL, len(agreeing)
 
     def _tolerance(self, starts: np.ndarray, ends: np.ndarray) -> float:
         """A camera that moves fast blurs its spots, and shows parallax."""

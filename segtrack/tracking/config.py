@@ -40,17 +40,21 @@ class StateConfig(_Section, frozen=True):
     hold_confidence: float  # below it, a tracked target becomes occluded
     regain_confidence: float  # from it up, a missing target is tracked again
     lost_after: float  # a target that has been missing for longer is lost
+    sure_score: float  # below it, a target that is still followed is reported as occluded
+    sure_identity: float  # a target that is less sure not to be a twin is reported as occluded
 
 
 class ScoreConfig(_Section, frozen=True):
-    """Straight lines from what the tracker knows to the overlap that it can expect."""
+    """The weights of the `Evidence` in `state.py`, in its order, for the log-odds of the score."""
 
-    tracked_base: float
-    tracked_per_confidence: float
-    tracked_per_match: float  # of the scale estimator's template
-    occluded_base: float
-    occluded_per_confidence: float
-    occluded_memory: float  # an occluded target's score dies away
+    base: float
+    confidence: float
+    worth: float
+    match: float
+    first_match: float
+    clarity: float
+    is_missing: float
+    missing: float
 
 
 class MotionConfig(_Section, frozen=True):
@@ -59,11 +63,18 @@ class MotionConfig(_Section, frozen=True):
     Gains are not times, because a box jitters as much from frame to frame at any rate.
     """
 
-    velocity_gain: float
-    detected_velocity_gain: float  # the same for a detector's boxes, which jitter more
-    crowded_velocity_gain: float  # and while the target overlaps a distractor
+    quick_gain: float  # of the velocity, for the guesses that follow it quickly
+    slow_gain: float
+    acceleration_gain: float
+    detected_trust: float  # those gains count for this much with a detector's boxes, which jitter
+    crowded_trust: float  # and while the target overlaps a distractor
     crowded_position_gain: float  # it then also moves only part of the way to the peak
-    reliability_memory: float  # of how well the velocity has predicted the next step
+    miss_memory: float  # of how far each guess has missed
+    sharpness: float  # a guess's weight is its mean squared miss to the power of minus this
+    first_miss: float  # the share of the first step by which its velocity is expected to miss
+    first_spread: float  # how far the first two steps are expected to miss
+    wander: float  # how far a target may swerve, past what its misses and its step suggest
+    wander_speed: float  # that grows by this much a second while it is missing
     coasting_memory: float  # a missing target's velocity dies away
 
 
@@ -119,21 +130,67 @@ class ScaleConfig(_Section, frozen=True):
     size_gain: float  # what share of the way to the best match each then moves
     aspect_gain: float
     angle_gain: float
+    busy_share: float  # one that has changed by this share of its step is tried again at once
     zoom_gain: float  # in place of `size_gain`, while the target grows by over a step a frame
     zoom_match: float  # the least correlation with the template at which that is believed
     full_match: float  # below this correlation, as when partly hidden, all three move less
     return_memory: float  # aspect and angle return to the first frame's
 
 
+class RefinerConfig(_Section, frozen=True):
+    """When the box network is asked, and how far it is followed."""
+
+    interval: float  # between two questions, about a target that is steady
+    oddness_haste: float  # time counts this much more for each unit of confidence short of 1
+    change_haste: float  # and for each side by which the last answer differed from the box
+    gain: float  # the share of the way that the box moves toward an answer with no error
+    halving_error: float  # the error at which that is halved
+    rigid_match: float  # a target that matches the first frame so well has not drifted
+    dead_zone: float  # and it is halved for a difference of this many errors
+    urgent_confidence: float  # below it, the kernel is failing
+    urgency: float  # the gains then grow by this for each unit of confidence
+    size_urgency: float  # times this, for the size
+    pose_memory: float  # the kernel's pose follows the box
+    colour_memory: float  # of the network's hint of the usual colours
+    clear_worth: float  # an answer that is worth more is kept to compare with
+
+
+class LearningConfig(_Section, frozen=True):
+    """When the cues learn."""
+
+    interval: float  # between two times
+    eager_confidence: float  # below it, they learn in every frame
+    haste: float  # time counts this much more for each unit of confidence that the network adds
+    clear_confidence: float  # above it, the target's pose and thumbnail are kept to search with
+
+
+class SearchConfig(_Section, frozen=True):
+    """Choosing among places. A worth is the overlap that the box network expects."""
+
+    worth_weight: float  # confidence is the cues' own, plus this for each unit of worth
+    par_worth: float  # above this one
+    least_peak: float  # with less confidence, the cues' peak says less than the prediction
+    hopeless_peak: float  # and with less than this, the network is not asked about a missing target
+    doubt_confidence: float  # below it, other places are tried
+    doubt_spread: float  # and so they are if the motion is erratic: it may miss by this much
+    least_erratic: float  # the confidence that another place then needs
+    least_elsewhere: float  # and otherwise: the re-detection threshold
+    lead: float  # it must then also beat the predicted place by this
+    distance_weight: float  # the confidence that a unit of a place's log-odds is worth
+    deflection: float  # a target that misses its prediction by this beside a distractor has hit it
+    collision_identity: float  # the chance that the nearer of the two is then the target
+    least_identity: float  # a place that is less sure not to be a twin's is passed over
+
+
 class RedetectionConfig(_Section, frozen=True):
     """Looking elsewhere than where the target should be."""
 
-    doubt_confidence: float  # below it, other places are tried
-    least_confidence: float  # the re-detection threshold, which one of those must pass
-    lead: float  # and must beat the predicted place by this, since a look-alike is as good
-    clear_confidence: float  # above it, the target's pose and thumbnail are kept to search with
+    least_arrival: float  # the share of a box that must have turned to the target's colour
+    streak_confidence: float  # what such a place counts for, if all of the target has arrived
+    enough_confidence: float  # from it up, only such places are tried
     reach: float  # how far a target can jump at once, in its longer side
     reach_speed: float  # that grows by this much a second while it is missing
+    hit_reach: float  # a small target can jump this far, as when it is hit
     anywhere_after: float  # and after this long it may be anywhere
     spiral_radius: float  # how far from the last place the window that circles it may lie
     spiral_speed: float  # that grows by this much a second
@@ -142,6 +199,24 @@ class RedetectionConfig(_Section, frozen=True):
     scan_speed: float  # that grows by this much a second
     scan_prior: float  # how far from the last place a scanned place's score is halved
     scan_prior_speed: float  # that grows by (this times the seconds missing) to the power 1.5
+    scouting_size: float  # the side of the area that is scanned for twins
+    least_likeness: float  # the correlation with the thumbnail that one needs
+
+
+class TwinsConfig(_Section, frozen=True):
+    """Other things that look like the target."""
+
+    scouting_interval: float  # between two looks for a new one
+    least_confidence: float  # of the cues in a new one
+    hold_confidence: float  # and in one that is still in sight
+    forget_after: float  # while the target is tracked, one that is unseen for this long is dropped
+    forget_beyond: float  # and so is one that is this far from it
+    crossing_time: float  # after so long on top of each other, it is nearly a toss which is which
+    mixing_time: float  # the same, from when the twin should have come out again and has not
+    patience: float  # they are passed over for this long while the target is missing
+    trusted_score: float  # and for ever, if it had been followed with this score
+    standing_memory: float  # of that score
+    doubt_memory: float  # of that doubt
 
 
 class TrackerConfig(_Section, frozen=True):
@@ -153,7 +228,11 @@ class TrackerConfig(_Section, frozen=True):
     colour: ColourConfig
     template: TemplateConfig
     scale: ScaleConfig
+    refiner: RefinerConfig
+    learning: LearningConfig
+    search: SearchConfig
     redetection: RedetectionConfig
+    twins: TwinsConfig
 
 
 CONFIG = msgspec.convert(tomllib.loads(SHIPPED.read_text("utf-8")), TrackerConfig)

@@ -28,6 +28,7 @@ class Candidate(NamedTuple):
     pose: Pose
     confidence: float
     responses: dict[str, float]  # each cue's, at that place
+    streak: float = 0.0  # the confidence that it has as a streak, of which the cues know nothing
 
 
 class Appearance:
@@ -54,6 +55,11 @@ class Appearance:
         gaussian = np.exp(-(self._across**2 + self._down**2) / (2 * sigma**2))
         self._flat_prior = is_visible.astype(np.float32)
         self._centred_prior = (is_visible * gaussian).astype(np.float32)
+
+    @property
+    def clarity(self) -> float:
+        """How well the target usually stands out: the template's baseline, or another cue's."""
+        return self.cues.get("template", next(iter(self.cues.values()))).baseline
 
     def find_near(
         self, frame: np.ndarray, pose: Pose, distractors: Sequence[Pose] = ()

@@ -1,4 +1,4 @@
-"""One target through frames: predict, search, decide its state, and learn.
+"""One target through frames: predict, search, decide its state, correct its box, and learn.
 
 Frames have been through `check_frame`. `dt` is the seconds since the frame before, or None.
 """
@@ -8,16 +8,21 @@ from collections.abc import Sequence
 import numpy as np
 
 from segtrack.errors import DataError
-from segtrack.shapes import Box, Outline, check_box_suits, shared_area
+from segtrack.shapes import Box, Outline, check_box_suits
 from segtrack.tracking.config import CONFIG, TrackerConfig, frame_interval
-from segtrack.tracking.fusion import Appearance, Candidate
+from segtrack.tracking.footage import Footage
+from segtrack.tracking.fusion import Appearance
+from segtrack.tracking.looks import Asker, ask_box_network
 from segtrack.tracking.motion import MotionModel
 from segtrack.tracking.pose import Pose
 from segtrack.tracking.redetection import Redetector
+from segtrack.tracking.refiner import Refiner
 from segtrack.tracking.sampling import Sampler
 from segtrack.tracking.scale import ScaleEstimator
-from segtrack.tracking.state import CERTAIN, expected_overlap, next_status
+from segtrack.tracking.search import Finding, Search
+from segtrack.tracking.state import CERTAIN, Evidence, expected_overlap, next_status, reported
 from segtrack.tracking.target import Target
+from segtrack.tracking.twins import Twins
 
 
 class KernelTracker:
@@ -33,15 +38,22 @@ class KernelTracker:
         box: Box,
         cues: Sequence[str],
         config: TrackerConfig = CONFIG,
+        asker: Asker = ask_box_network,
     ) -> None:
         check_box_suits(box, frame.shape)
         self._config, self._shape, self._dtype = config, frame.shape, frame.dtype
         self._pose = pose = Pose.from_box(box)
         self._sampler = sampler = Sampler(frame, pose)
         self._motion = MotionModel(config.motion)
-        self.appearance = Appearance(sampler, frame, pose, cues, config)
-        self.scale = ScaleEstimator(sampler, frame, pose, config.scale)
-        self._redetector = Redetector(sampler, self.appearance, frame, pose, config.redetection)
+        self.appearance = appearance = Appearance(sampler, frame, pose, cues, config)
+        self._scale = ScaleEstimator(sampler, frame, pose, config.scale)
+        self._refiner = Refiner(sampler, frame, box, config.refiner, asker)
+        self._redetector = Redetector(sampler, appearance, frame, pose, config.redetection)
+        self.twins = Twins(appearance, self._redetector, config)
+        self._search = Search(
+            appearance, self._refiner, self._redetector, self.twins, config.search
+        )
+        self._unlearned = 0.0  # seconds since the cues last learned
         self.status = CERTAIN
         self.target = Target(box, 1.0, "tracked")
 
@@ -50,54 +62,63 @@ class KernelTracker:
         """The values that count as black and white in the latest frame."""
         return self._sampler.limits
 
-    def predict(self, dt: float | None) -> Pose:
-        """Where the motion model puts the target in the next frame."""
-        dx, dy = self._motion.predict(frame_interval(dt))
-        return self._pose.at(self._pose.x + dx, self._pose.y + dy).within(self._shape)
+    def predict(self, footage: Footage, dt: float | None) -> Pose:
+        """Where the motion model puts the target in this frame, which it has not yet seen."""
+        pose = self._motion.predict(self._pose, footage.step, frame_interval(dt))
+        return pose.within(self._shape)
 
     def update(
-        self, frame: np.ndarray, dt: float | None, distractors: Sequence[Pose] = ()
+        self, footage: Footage, dt: float | None, distractors: Sequence[Pose] = ()
     ) -> Target:
         """Find the target. `distractors` are where other targets that look like it should be."""
-        self._admit(frame)
-        config, before, dt = self._config, self.status, frame_interval(dt)
-        predicted = self.predict(dt)
-        is_crowded = any(shared_area(predicted.box, other.box) > 0 for other in distractors)
-        found, jumped = self.appearance.find_near(frame, predicted, distractors), None
-        if found.confidence < config.redetection.doubt_confidence and not is_crowded:
-            jumped = self._redetector.search(frame, self._pose, found, before.missing, distractors)
-            found = jumped or found
+        self._admit(footage.frame)
+        config, dt, was_seen = self._config, frame_interval(dt), self.status.state == "tracked"
+        forecast = self._motion.forecast(self._pose, footage, dt, self.status.missing)
+        distractors = [*distractors, *self.twins.follow(footage, forecast, dt)]
+        is_crowded = any(forecast.pose.touches(other) for other in distractors)
+        found = self._search.find(footage, forecast, distractors, is_crowded, dt)
+        self.finding = found
 
-        self.status = next_status(before, found.confidence, dt, config.state)
-        is_step = before.state == "tracked" and not jumped  # so it says something of the velocity
+        self.status = next_status(self.status, found.confidence, dt, config.state)
         if self.status.state != "tracked":
-            self._pose = predicted
+            self._pose = forecast.pose
             self._motion.coast(dt)
             self.appearance.fade_baselines(self.status.missing, dt)
+            return self._report(dt)
+        self.twins.identity *= found.identity
+        if found.has_collided:
+            self._motion = MotionModel(config.motion)
+            self._move(footage, found.candidate.pose, dt, 1.0, was_seen)
+            self.twins.note_collision()
         elif is_crowded:  # what is seen belongs to both, so it counts for little and is not learned
-            pose = predicted.toward(found.pose, config.motion.crowded_position_gain)
-            self._move(pose, dt, config.motion.crowded_velocity_gain, is_step)
+            pose = forecast.pose.toward(found.candidate.pose, config.motion.crowded_position_gain)
+            self._move(footage, pose, dt, config.motion.crowded_trust, was_seen)
         else:
-            pose = self.scale.estimate(frame, found.pose, dt)
-            self._move(pose, dt, config.motion.velocity_gain, is_step)
-            self._learn(frame, found, dt)
-        return self._report(expected_overlap(self.status, self.scale.match, config.score))
+            pose = self._scale.estimate(footage.frame, found.candidate.pose, dt)
+            matches = found.candidate.confidence, self._scale.first_match
+            pose = self._refiner.correct(pose, found.opinion, *matches, dt)
+            self._move(footage, pose.within(self._shape), dt, 1.0, was_seen)
+            self._learn(footage.frame, found, dt)
+            self.twins.scout(footage.frame, self._pose, dt)
+        return self._report(dt)
 
     def correct(
-        self, frame: np.ndarray, box: Box, outline: Outline | None, dt: float | None
+        self, footage: Footage, box: Box, outline: Outline | None, dt: float | None
     ) -> Target:
         """Take a detector's box as the truth for the next frame, in place of `update`.
 
         Only a `MaskTracker` has a use for its outline.
         """
-        self._admit(frame)
-        pose, dt = Pose.from_box(box), frame_interval(dt)
-        is_step = self.status.state == "tracked"
-        self._move(pose, dt, self._config.motion.detected_velocity_gain, is_step)
+        self._admit(frame := footage.frame)
+        pose, dt, was_seen = Pose.from_box(box), frame_interval(dt), self.status.state == "tracked"
+        self._move(footage, pose, dt, self._config.motion.detected_trust, was_seen)
         self.status = CERTAIN
-        self.scale.observe(frame, pose)
-        self._learn(frame, self.appearance.find_near(frame, pose)._replace(confidence=1.0), dt)
-        return self._report(1.0)
+        self.twins.forget()
+        self._scale.observe(frame, pose)
+        self._refiner.take(frame, box, dt)
+        self._learn(frame, Finding(self.appearance.find_near(frame, pose), None, 1.0), dt)
+        self.target = Target(box, 1.0, "tracked")
+        return self.target
 
     def _admit(self, frame: np.ndarray) -> None:
         if (frame.shape, frame.dtype) != (self._shape, self._dtype):
@@ -107,20 +128,43 @@ class KernelTracker:
             )
         self._sampler.follow_level(frame)
 
-    def _move(self, pose: Pose, dt: float, gain: float, is_step: bool) -> None:
-        if is_step:
-            self._motion.observe(pose.x - self._pose.x, pose.y - self._pose.y, dt, gain)
+    def _move(self, footage: Footage, pose: Pose, dt: float, trust: float, was_seen: bool) -> None:
+        if was_seen:  # or else the step says nothing of the velocity
+            self._motion.observe(self._pose, pose, footage.step, dt, trust)
         self._pose = pose
 
-    def _learn(self, frame: np.ndarray, found: Candidate, dt: float) -> None:
-        if found.confidence > self._config.redetection.clear_confidence:
-            self._redetector.remember(frame, self._pose)
-        trust = min(found.confidence, 1.0)
-        self.appearance.learn(frame, self._pose, trust, dt)
-        self.scale.learn(trust, dt)
-        self.appearance.update_baselines(found, dt)
+    def _learn(self, frame: np.ndarray, found: Finding, dt: float) -> None:
+        config, trust = self._config.learning, min(found.confidence, 1.0)
+        self._unlearned += dt
+        # A target that looks as it usually does has little to teach, and learning takes time.
+        if (
+            self._unlearned > config.interval
+            or found.candidate.confidence < config.eager_confidence
+        ):
+            if found.confidence > config.clear_confidence:
+                self._redetector.remember(frame, self._pose)
+            # Where the network is surer than the cues, the target has changed: they catch up.
+            haste = 1 + config.haste * max(found.confidence - found.candidate.confidence, 0)
+            self.appearance.learn(frame, self._pose, trust, haste * self._unlearned)
+            self._unlearned = 0.0
+        self._scale.learn(trust, dt)
+        self.appearance.update_baselines(found.candidate, dt)
 
-    def _report(self, score: float) -> Target:
-        state = self.status.state
-        self.target = Target(None if state == "lost" else self._pose.box, score, state)
+    @property
+    def evidence(self) -> Evidence:
+        _, confidence, missing = self.status
+        if missing:  # the rest would be of when it was last seen
+            return Evidence(min(confidence, 1.0), is_missing=True, missing=missing)
+        matches = self._scale.match, self._scale.first_match, self.appearance.clarity
+        return Evidence(min(confidence, 1.0), self._refiner.worth, *matches)
+
+    def _report(self, dt: float) -> Target:
+        state, config = self.status.state, self._config
+        target = Target(None, 0.0, state)
+        if state != "lost":
+            score = expected_overlap(self.evidence, config.score)
+            target = Target(self._refiner.box_of(self._pose), score, state)
+        if state == "tracked":
+            self.twins.note_score(target.score, dt)
+        self.target = reported(target, self.twins.identity, config.state)
         return self.target

@@ -19,13 +19,15 @@ from segtrack.masks.votes import SURE, Voter
 from segtrack.masks.window import ViewWindow
 from segtrack.shapes import Box, Outline, Point, centre_of, overlap
 from segtrack.tracking.config import CONFIG, StateConfig, frame_interval, learning_rate
+from segtrack.tracking.footage import Footage
 from segtrack.tracking.fusion import Appearance
 from segtrack.tracking.kernel_tracker import KernelTracker
 from segtrack.tracking.pose import Pose
-from segtrack.tracking.state import CERTAIN, Status, next_status
+from segtrack.tracking.state import CERTAIN, Status, next_status, reported
 from segtrack.tracking.target import Target
 
-_STATES = StateConfig(0.2, 0.4, CONFIG.state.lost_after)  # a mask's confidence is its score
+# A mask's confidence is its score.
+_STATES = StateConfig(0.2, 0.4, CONFIG.state.lost_after, 0.0, CONFIG.state.sure_identity)
 _LOOK_MEMORY, _AREA_MEMORY = 0.4, 0.7  # seconds
 _CLEAR_SCORE, _CLEAR_AREA = 0.6, 0.75  # a clear mask has these; the latter is of its usual area
 _AGREEMENT = 0.35  # the overlap of the two boxes
@@ -62,24 +64,25 @@ class MaskTracker:
     def appearance(self) -> Appearance:
         return self._kernel.appearance
 
-    def predict(self, dt: float | None) -> Pose:
-        return self._kernel.predict(dt)
+    def predict(self, footage: Footage, dt: float | None) -> Pose:
+        return self._kernel.predict(footage, dt)
 
     def correct(
-        self, frame: np.ndarray, box: Box, outline: Outline | None, dt: float | None
+        self, footage: Footage, box: Box, outline: Outline | None, dt: float | None
     ) -> Target:
-        self._kernel.correct(frame, box, None, dt)
-        self.target = Target(box, 1.0, "tracked", outline=self._start(frame, box, outline))
+        self._kernel.correct(footage, box, None, dt)
+        self.target = Target(box, 1.0, "tracked", outline=self._start(footage.frame, box, outline))
         return self.target
 
     def update(
-        self, frame: np.ndarray, dt: float | None, distractors: Sequence[Pose] = ()
+        self, footage: Footage, dt: float | None, distractors: Sequence[Pose] = ()
     ) -> Target:
-        self.advance(frame, dt, distractors)
+        self.advance(footage, dt, distractors)
         state, votes = self.status.state, self.last.votes
         if state == "tracked":
-            outline = outline_of(votes, frame, self._kernel.limits, _MOST_PIXELS)
-            self.target = Target(outline.box, votes.score, state, outline=outline)
+            outline = outline_of(votes, footage.frame, self._kernel.limits, _MOST_PIXELS)
+            target = Target(outline.box, votes.score, state, outline=outline)
+            self.target = reported(target, self._kernel.twins.identity, _STATES)
         else:
             box = None if state == "lost" else self._place
             self.target = Target(box, self.status.confidence if box else 0.0, state)
@@ -107,9 +110,10 @@ class MaskTracker:
         self.last = Sighting(self.last.view, votes._replace(odds=odds))
         self.target = Target(kept.box, self.target.score * share, "tracked", outline=kept)
 
-    def advance(self, frame: np.ndarray, dt: float | None, distractors: Sequence[Pose]) -> None:
+    def advance(self, footage: Footage, dt: float | None, distractors: Sequence[Pose]) -> None:
         """`update`, without the outline, on which nothing later depends."""
-        before, now = self._kernel.target, self._kernel.update(frame, dt, distractors)
+        frame, before = footage.frame, self._kernel.target
+        now = self._kernel.update(footage, dt, distractors)
         rough, dt = now.box if now.state == "tracked" else None, frame_interval(dt)
         is_missing = self.status.state != "tracked"
         # Learning waits until now, by when other targets have taken their pixels.

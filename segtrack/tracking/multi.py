@@ -9,6 +9,7 @@ from segtrack import defaults
 from segtrack.errors import UsageError
 from segtrack.tracking.cues import check_cues
 from segtrack.tracking.exclusion import share_out
+from segtrack.tracking.footage import Reel
 from segtrack.tracking.pose import Pose
 from segtrack.tracking.sampling import check_frame
 from segtrack.tracking.target import Target
@@ -56,6 +57,7 @@ class MultiTracker:
         self._cues, self._outline = cues, outline
         self._trackers: dict[int, AnyTracker] = {}
         self._names: list[str] = []
+        self._reel = Reel()
 
     @property
     def targets(self) -> list[Target]:
@@ -94,6 +96,8 @@ class MultiTracker:
         number = len(self._names) + 1
         self._trackers[number] = start_tracker(frame, box, mask, self._cues, self._outline)
         self._names.append(name)
+        if self._reel.is_empty:
+            self._reel.advance(check_frame(frame))
         share_out(self._trackers.values(), self._trackers[number])
         return number
 
@@ -157,15 +161,16 @@ class MultiTracker:
             [24]
         """
         image, dt, trackers = check_frame(frame), check_dt(dt), self._trackers
+        footage = self._reel.advance(image)
         poses = {
-            number: tracker.predict(dt)
+            number: tracker.predict(footage, dt)
             for number, tracker in trackers.items()
             if tracker.target.state != "lost"
         }
         # Those in sight go first, so that a missing one cannot claim their places.
         for number in sorted(trackers, key=lambda n: trackers[n].target.state != "tracked"):
             was_missing = trackers[number].target.state != "tracked"
-            target = trackers[number].update(image, dt, find_distractors(number, trackers, poses))
+            target = trackers[number].update(footage, dt, find_distractors(number, trackers, poses))
             if was_missing and target.box and target.state == "tracked":
                 poses[number] = Pose.from_box(target.box)
         share_out(trackers.values())

@@ -1,11 +1,13 @@
 """Where a target is, and the grid of cells that is laid over it."""
 
+import cmath
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from segtrack.shapes import Box, Point
+from segtrack.shapes import Box, Point, shared_area
+from segtrack.tracking.camera import Similarity
 
 _FAST_SIZES = np.array([16, 18, 20, 24, 30, 32, 36, 40, 48, 54, 60, 64])  # for the FFT
 _MOST_ASPECT = 8  # a thinner target is stretched to this
@@ -41,9 +43,21 @@ class Pose(NamedTuple):
     def at(self, x: float, y: float) -> "Pose":
         return Pose(x, y, self.width, self.height, self.angle)
 
+    def carried(self, motion: Similarity) -> "Pose":
+        """As it lies after the whole picture has moved so."""
+        zoom, turn = cmath.polar(motion.factor)
+        x, y = motion((self.x, self.y))
+        return Pose(x, y, zoom * self.width, zoom * self.height, self.angle + turn)
+
     def toward(self, other: "Pose", share: float) -> "Pose":
         """Moved this share of the way to another's centre."""
         return self.at(self.x + share * (other.x - self.x), self.y + share * (other.y - self.y))
+
+    def distance_to(self, other: "Pose") -> float:
+        return math.hypot(other.x - self.x, other.y - self.y)
+
+    def touches(self, other: "Pose") -> bool:
+        return shared_area(self.box, other.box) > 0
 
     def within(self, shape: tuple[int, ...]) -> "Pose":
         """Moved, if need be, so that its centre lies in a frame of this shape."""

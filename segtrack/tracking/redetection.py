@@ -4,15 +4,18 @@ A few more search windows are tried in each frame, so the cost is bounded for an
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from segtrack.shapes import Point, overlap
-from segtrack.tracking.config import RedetectionConfig
+from segtrack.shapes import Point
+from segtrack.tracking.arrivals import find_arrivals
+from segtrack.tracking.config import RedetectionConfig, frame_interval
+from segtrack.tracking.footage import Footage
 from segtrack.tracking.fusion import Appearance, Candidate
+from segtrack.tracking.motion import Forecast, small_side
 from segtrack.tracking.pose import CellGrid, Pose
 from segtrack.tracking.sampling import Sampler
 
@@ -23,7 +26,6 @@ _THUMBNAIL_SIDES = 3, 64  # the least and the most
 _NEAR_EVERY = 4  # while the whole frame is scanned by parts, every so many scans stay near
 _OVERLAP = 0.1  # of those parts
 _TURNS = (0.6, -0.6, 1.4, -1.4, 2.2, -2.2, math.pi)  # radians, tried one after another
-_TAKEN = 0.2  # a place that overlaps a distractor by this much is the distractor's
 # Irrational steps in angle and in area spread the spiral's points evenly, however many there are.
 _GOLDEN_ANGLE, _AREA_STEP = math.pi * (3 - math.sqrt(5)), 0.7548
 _INNER_AREA = 0.2  # the spiral leaves this share of its disc to the window at the predicted place
@@ -59,48 +61,63 @@ class Redetector:
             for side in pose.box[2:]
         )
         self._thumbnail = self._sample(frame, pose.x, pose.y, columns, rows)
+        middle = self._thumbnail[
+            rows // 3 : rows - rows // 3, columns // 3 : columns - columns // 3
+        ]
+        self._colour = np.array(cv2.mean(middle)[:3], np.float32)
 
     def _sample(self, frame: np.ndarray, x: float, y: float, columns: int, rows: int) -> np.ndarray:
         one_sample = Pose(x, y, self._step, self._step)
         return self._sampler.patch(frame, one_sample, CellGrid(columns, rows, 1, 1), cell=1)
 
     def search(
-        self,
-        frame: np.ndarray,
-        last: Pose,
-        near: Candidate,
-        missing: float,
-        distractors: Sequence[Pose],
-    ) -> Candidate | None:
-        """A good place that clearly beats `near`, the best around the predicted one, or None.
-
-        `last` is the pose in the frame before, and `missing` the seconds since it was tracked.
-        """
-        config = self._config
+        self, footage: Footage, forecast: Forecast, near: Candidate, taken: Sequence[Pose]
+    ) -> Iterator[Candidate]:
+        """A few places that may beat `near`, the best around the predicted one."""
+        config, last, missing = self._config, forecast.last, forecast.missing
         self._attempts += 1
         # A target cannot be far after a frame or two; a look-alike can.
         reach = max(last.width, last.height) * (config.reach + config.reach_speed * missing)
+        reach += 2 * forecast.pose.distance_to(last) + 3 * forecast.spread * (
+            1 + missing / frame_interval(None)
+        )
+        reach = max(reach, config.hit_reach * small_side(last, footage.frame))
         reach = reach if missing < config.anywhere_after else math.inf
-        candidates = [
-            found
-            for pose in self._propose(frame, last, near.pose, missing)
-            for found in [self._appearance.find_around(frame, pose.within(frame.shape))]
-            if found.confidence > near.confidence
-            and math.hypot(found.pose.x - last.x, found.pose.y - last.y) < reach
-            and all(overlap(found.pose.box, other.box) < _TAKEN for other in distractors)
-        ]
-        if not candidates:
-            return None
-        # Off a window's middle a target looks worse than it is, so the best is looked at again.
-        best = max(candidates, key=lambda found: found.confidence)
-        best = self._appearance.find_near(frame, best.pose, distractors)
-        needed = max(config.least_confidence, near.confidence + config.lead)
-        return best if best.confidence > needed else None
 
-    def _propose(self, frame: np.ndarray, last: Pose, near: Pose, missing: float) -> list[Pose]:
+        for place, fullness in find_arrivals(
+            self._sampler, footage, last, self._colour, reach, config.least_arrival
+        ):
+            pose = last.at(*place).within(footage.frame.shape)
+            if pose.distance_to(last) < reach:
+                found = self._appearance.find_near(footage.frame, pose)
+                # The cues may make nothing of a streak, and peak elsewhere.
+                is_on_it = found.pose.distance_to(pose) < last.side / 2
+                found = found._replace(streak=config.streak_confidence * fullness)
+                found = found if is_on_it else found._replace(confidence=0.0)
+                yield found if found.confidence > found.streak else found._replace(pose=pose)
+        if near.confidence < config.enough_confidence:
+            poses = self._propose(footage.frame, last, near.pose, missing, taken)
+            tried = [self._appearance.find_around(footage.frame, pose) for pose in poses]
+            tried = [found for found in tried if found.pose.distance_to(last) < reach]
+            best = max([near, *tried], key=lambda found: found.confidence)
+            if best is not near:  # off a window's middle a target looks worse than it is
+                yield self._appearance.find_near(footage.frame, best.pose, taken)
+
+    def look_alike(self, frame: np.ndarray, own: Pose, taken: Sequence[Pose]) -> Candidate | None:
+        """The place around a target that is most like its thumbnail, if any is much like it."""
+        area = self._choose_area(frame, own, self._config.scouting_size)
+        scores = self._match_thumbnail(self._sample_area(frame, area))
+        x, y, score = self._best_place(scores, area, own, self._config.scouting_size, taken)
+        if score < self._config.least_likeness:
+            return None
+        return self._appearance.find_near(frame, own.at(x, y).within(frame.shape), taken)
+
+    def _propose(
+        self, frame: np.ndarray, last: Pose, near: Pose, missing: float, taken: Sequence[Pose]
+    ) -> list[Pose]:
         """Where to put the windows: on a spiral, at the best places of a scan, and one turned."""
-        places = [self._on_spiral(last, missing), *self._scan(frame, last, missing)]
-        poses = [self._clear_pose.at(*place) for place in places]
+        places = [self._on_spiral(last, missing), *self._scan(frame, last, missing, taken)]
+        poses = [self._clear_pose.at(*place).within(frame.shape) for place in places]
         # A cue's scan finds a target at any angle, so its place is the one to turn.
         can_scan = any(cue.can_scan for cue in self._appearance.cues.values())
         angle = self._clear_pose.angle + _TURNS[self._attempts % len(_TURNS)]
@@ -114,26 +131,33 @@ class Redetector:
         angle = self._attempts * _GOLDEN_ANGLE
         return last.x + radius * math.cos(angle), last.y + radius * math.sin(angle)
 
-    def _scan(self, frame: np.ndarray, last: Pose, missing: float) -> list[Point]:
+    def _scan(
+        self, frame: np.ndarray, last: Pose, missing: float, taken: Sequence[Pose]
+    ) -> list[Point]:
         """The best place in a wide area by the thumbnail, and by each cue that can scan."""
-        cues = [cue for cue in self._appearance.cues.values() if cue.can_scan]
+        config, cues = self._config, [cue for cue in self._appearance.cues.values() if cue.can_scan]
         if not (cues or missing):
             return []
-        area = self._choose_area(frame, last, missing)
-        middle = area.corner + area.size * self._step / 2
-        patch = self._sample(frame, *middle.tolist(), *area.size.tolist())
-        maps = []
-        if missing:
-            grey = [cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) for image in (patch, self._thumbnail)]
-            maps.append(cv2.matchTemplate(*grey, cv2.TM_CCOEFF_NORMED))
+        area = self._choose_area(frame, last, config.scan_size + config.scan_speed * missing)
+        patch = self._sample_area(frame, area)
+        maps = [self._match_thumbnail(patch)] if missing else []
         width, height = (max(1, int(side / self._step)) for side in self._clear_pose.box[2:])
         maps += [cue.scan(patch, width, height) for cue in cues]
-        return [self._best_place(scores, area, last, missing) for scores in maps]
+        halving = config.scan_prior + (config.scan_prior_speed * missing) ** 1.5
+        return [self._best_place(scores, area, last, halving, taken)[:2] for scores in maps]
 
-    def _choose_area(self, frame: np.ndarray, last: Pose, missing: float) -> _Area:
-        """It grows around the last place. Once it is as large as it may be, it roams the frame."""
-        config, step, extents = self._config, self._step, np.array(frame.shape[1::-1])
-        wanted = round((config.scan_size + config.scan_speed * missing) * _SAMPLES_PER_SIDE)
+    def _sample_area(self, frame: np.ndarray, area: _Area) -> np.ndarray:
+        middle = area.corner + area.size * self._step / 2
+        return self._sample(frame, *middle.tolist(), *area.size.tolist())
+
+    def _match_thumbnail(self, patch: np.ndarray) -> np.ndarray:
+        grey = [cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) for image in (patch, self._thumbnail)]
+        return cv2.matchTemplate(*grey, cv2.TM_CCOEFF_NORMED)
+
+    def _choose_area(self, frame: np.ndarray, last: Pose, sides: float) -> _Area:
+        """About the last place. One that is wanted larger than it may be roams the frame."""
+        step, extents = self._step, np.array(frame.shape[1::-1])
+        wanted = round(sides * _SAMPLES_PER_SIDE)
         size = np.minimum(extents / step + 1, min(wanted, _MOST_SAMPLES))
         size = np.maximum(size, self._thumbnail.shape[1::-1]).astype(int)
         spare = (extents - size * step).clip(0)
@@ -144,16 +168,21 @@ class Redetector:
         part = np.array(np.unravel_index(turn, tuple(parts)))
         return _Area(spare * part / np.maximum(parts - 1, 1), size)
 
-    def _best_place(self, scores: np.ndarray, area: _Area, last: Pose, missing: float) -> Point:
-        """`scores` is centred on the area, and may be smaller. Far places count for less."""
+    def _best_place(
+        self, scores: np.ndarray, area: _Area, last: Pose, halving: float, taken: Sequence[Pose]
+    ) -> tuple[float, float, float]:
+        """Its x, y and score. `scores` is centred on the area, and may be smaller.
+
+        A place that is `halving` sides from the last one counts half.
+        """
         xs, ys = (
             start + (np.arange(count) + (whole - count + 1) / 2) * self._step
             for start, count, whole in zip(area.corner, scores.shape[::-1], area.size, strict=True)
         )
-        config = self._config
-        halving = self._clear_pose.side * (
-            config.scan_prior + (config.scan_prior_speed * missing) ** 1.5
-        )
-        away = ((xs - last.x) ** 2 + (ys[:, None] - last.y) ** 2) / halving**2
-        row, column = np.unravel_index((scores / (1 + away)).argmax(), scores.shape)
-        return float(xs[column]), float(ys[row])
+        away = ((xs - last.x) ** 2 + (ys[:, None] - last.y) ** 2) / self._clear_pose.side**2
+        scores = scores / (1 + away / halving**2)
+        for pose in taken:
+            _, _, width, height = pose.box
+            scores[np.ix_(abs(ys - pose.y) < height, abs(xs - pose.x) < width)] = -1
+        row, column = np.unravel_index(scores.argmax(), scores.shape)
+        return float(xs[column]), float(ys[row]), float(scores[row, column])

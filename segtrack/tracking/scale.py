@@ -6,6 +6,7 @@ position follows Danelljan, Häger, Khan and Felsberg, "Accurate scale estimatio
 tracking" (2014).
 """
 
+import itertools
 import math
 
 import numpy as np
@@ -18,6 +19,7 @@ from segtrack.tracking.sampling import Sampler
 _CELLS = 10  # along each side of the template
 _EDGE = np.sqrt(np.sin((np.arange(_CELLS) + 0.5) / _CELLS * np.pi))
 _TAPER = np.outer(_EDGE, _EDGE)[..., None].repeat(hog.CHANNELS, 2).astype(np.float32)
+_TURNS = "size", "aspect", "size", "angle"
 _LEAST_SIDE = 4.0  # pixels
 _MOST_SIDE = 1.5  # of the frame's longer side
 
@@ -34,8 +36,14 @@ class ScaleEstimator:
         self._sampler, self._first_pose, self._config = sampler, pose, config
         self._grid = CellGrid(_CELLS, _CELLS, _CELLS / config.context, _CELLS / config.context)
         self._first = self._template = self._latest = self._describe(frame, pose)
-        self._was_zooming = False
+        self._was_zooming, self._turns = False, itertools.cycle(_TURNS)
+        self._changes = dict.fromkeys(_TURNS, math.inf)  # the latest
         self.match = 1.0
+
+    @property
+    def first_match(self) -> float:
+        """Likewise, with the first frame."""
+        return float(self._latest @ self._first)
 
     def _describe(self, frame: np.ndarray, pose: Pose) -> np.ndarray:
         """A unit vector of features."""
@@ -51,13 +59,12 @@ class ScaleEstimator:
         """Observe the target, and return its pose with a better size, aspect and angle."""
         config, first = self._config, self._first_pose
         self.observe(frame, pose)
-        growth = self._best_change(frame, pose, "size", config.size_step)
+        growth, aspect, angle = self._best_changes(frame, pose)
         # Growth by a whole step, twice running, means that the box is falling behind.
         is_zooming = growth == config.size_step and self.match > config.zoom_match
         size = growth * (config.zoom_gain if is_zooming and self._was_zooming else config.size_gain)
         self._was_zooming = is_zooming
-        aspect = config.aspect_gain * self._best_change(frame, pose, "aspect", config.aspect_step)
-        angle = config.angle_gain * self._best_change(frame, pose, "angle", config.angle_step)
+        aspect, angle = config.aspect_gain * aspect, config.angle_gain * angle
 
         trust = math.sqrt(min(max(self.match, 0) / config.full_match, 1))
         returning = learning_rate(dt, config.return_memory)
@@ -73,6 +80,15 @@ class ScaleEstimator:
             width=_limited(pose.width, first.width, most),
             height=_limited(pose.height, first.height, most),
         )
+
+    def _best_changes(self, frame: np.ndarray, pose: Pose) -> list[float]:
+        """Of the size, aspect and angle. To save time they take turns, unless they are changing."""
+        config, turn = self._config, next(self._turns)
+        steps = {"size": config.size_step, "aspect": config.aspect_step, "angle": config.angle_step}
+        for name, step in steps.items():
+            is_due = name == turn or abs(self._changes[name]) > config.busy_share * step
+            self._changes[name] = self._best_change(frame, pose, name, step) if is_due else 0.0
+        return [self._changes[name] for name in steps]
 
     def _best_change(self, frame: np.ndarray, pose: Pose, name: str, step: float) -> float:
         """The top of the parabola through the matches at -step, 0 and step, but within those."""

@@ -4,13 +4,20 @@ import itertools
 from typing import NamedTuple
 
 import numpy as np
+from scipy.interpolate import CubicSpline
 
 from segtrack.density.regression import cross_validate, regress
 from segtrack.tracking.impacts import find_impacts
 from segtrack.tracking.measurements import Axes, Row, pair
 
 _LEAST_TO_SMOOTH = 5  # sightings
-_LEAST_FRAMES = 2  # a tracker's errors last a few frames, which cross-validation takes for motion
+# Kernel widths, in frames. A tracker's errors last a few frames, which cross-validation takes for
+# motion. So the kernel is widened from there, for as long as the curve stays near the track.
+_WIDTHS = 0.5 * 2 ** np.arange(0, 6.1, 0.5)
+_MOST_CHECKED = 1000
+_USUAL_WIDTH = 2.01
+_USUAL_ERROR = 0.02  # sides: how near, up to the usual width
+_LEAST_ERROR, _SHARE_OF_MOTION = 0.2, 0.05  # past it: in pixels, and of the track's own deviation
 
 
 class _Curve(NamedTuple):
@@ -36,7 +43,8 @@ def _smooth_track(track: list[Row], axes: Axes) -> None:
     # Occluded frames between two sightings are filled in; past the last one, nothing is known.
     filled = [row for row in track if row["x"] is not None and row["time"] <= times[-1]]
     places = np.array([seen[first]["place"] for first in firsts])
-    curve = _fit_between_impacts(times, places, np.array([row["time"] for row in filled]))
+    side = float(np.median([row["width"] * row["height"] for row in seen])) ** 0.5
+    curve = _fit_between_impacts(times, places, np.array([row["time"] for row in filled]), side)
 
     for row in track:
         row["path_length"] = None
@@ -56,20 +64,38 @@ def _smooth_track(track: list[Row], axes: Axes) -> None:
         length = row["path_length"] = length if row["path_length"] is None else row["path_length"]
 
 
-def _fit_between_impacts(times: np.ndarray, places: np.ndarray, at: np.ndarray) -> _Curve:
+def _fit_between_impacts(
+    times: np.ndarray, places: np.ndarray, at: np.ndarray, side: float
+) -> _Curve:
     impacts = find_impacts(times, places)
     seen, asked = np.searchsorted(times, impacts), np.searchsorted(at, impacts)
     pieces = zip(np.split(times, seen), np.split(places, seen), np.split(at, asked), strict=True)
-    return _Curve(*map(np.concatenate, zip(*itertools.starmap(_fit, pieces), strict=True)))
+    curves = [_fit(*piece, side) for piece in pieces]
+    return _Curve(*map(np.concatenate, zip(*curves, strict=True)))
 
 
-def _fit(times: np.ndarray, places: np.ndarray, at: np.ndarray) -> _Curve:
-    least, parts = _LEAST_FRAMES * float(np.median(np.diff(times))), []
-    for values in (places.real, places.imag):
-        width = cross_validate(times[:, None], values, corrected=True, least=least)
-        parts.append(regress(times, values, at, bandwidth=width))
-    x, y = parts
-    velocities = x.gradient[:, 0] + 1j * y.gradient[:, 0]
-    moments, firsts, repeats = np.unique(at, return_index=True, return_inverse=True)
-    accelerations = np.gradient(velocities[firsts], moments)[repeats]
-    return _Curve(x.corrected + 1j * y.corrected, velocities, accelerations)
+def _fit(times: np.ndarray, places: np.ndarray, at: np.ndarray, side: float) -> _Curve:
+    moments = np.unique(at)
+    x, y = (
+        regress(times, values, moments, bandwidth=_choose_width(times, values, side)).corrected
+        for values in (places.real, places.imag)
+    )
+    # The regression's own slopes have more bias than those of the corrected curve.
+    curve = CubicSpline(moments, x + 1j * y)
+    return _Curve(curve(at), curve(at, 1), curve(at, 2))
+
+
+def _choose_width(times: np.ndarray, values: np.ndarray, side: float) -> float:
+    interval = float(np.median(np.diff(times)))
+    width = cross_validate(
+        times[:, None], values, corrected=True, least=_WIDTHS[0] * interval
+    ).item()
+    some = slice(None, None, -(-len(times) // _MOST_CHECKED))
+    for frames in _WIDTHS[(width < _WIDTHS * interval) & (len(times) > _WIDTHS)]:
+        fit = regress(times, values, times[some], bandwidth=frames * interval)
+        allowed = min(_LEAST_ERROR, _SHARE_OF_MOTION * values.std())
+        allowed = max(allowed, _USUAL_ERROR * side * (frames < _USUAL_WIDTH))
+        if np.sqrt(np.mean((fit.corrected - values[some]) ** 2)) > allowed:
+            break
+        width = frames * interval
+    return width

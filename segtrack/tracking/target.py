@@ -17,7 +17,7 @@ class Target:
     Attributes:
         box: Zero-based (x, y, width, height) in pixels, or None when the target is lost.
         score: From 0 to 1: the overlap (IoU) with the true box that can be expected.
-        state: "tracked"; "occluded", when the box is a prediction; or "lost".
+        state: "tracked"; "occluded", when the box is a guess; or "lost".
         id: From 1. It stays the same through occlusion and loss.
         name: The name that it was started with, if any.
         outline: Its pixels, if it is being outlined; see `mask` and `area`.

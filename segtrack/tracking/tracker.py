@@ -12,6 +12,7 @@ from segtrack.masks.cutting import cut_out
 from segtrack.masks.prompts import CutoutPrompt
 from segtrack.shapes import Box, Outline, Point, check_box
 from segtrack.tracking.cues import check_cues
+from segtrack.tracking.footage import Reel
 from segtrack.tracking.kernel_tracker import KernelTracker
 from segtrack.tracking.mask_tracker import MaskTracker
 from segtrack.tracking.sampling import check_frame
@@ -28,8 +29,8 @@ class Tracker:
             if later frames keep to the same.
         box: The object's zero-based (x, y, width, height), in pixels.
         mask: In place of the box, (height, width), true on the object.
-        cues: What to follow: "color", "template" or both. "color" alone is the classic histogram
-            tracker.
+        cues: What to search by: "color", "template" or both. "color" alone is the classic
+            tracker's histogram.
         outline: Whether to follow the target's pixels, as `Target.mask`. Its box, score and state
             are then those of the mask.
 
@@ -50,7 +51,8 @@ class Tracker:
         outline: bool = False,
     ) -> None:
         check_cues(cues)
-        self._tracker = start_tracker(frame, box, mask, cues, outline)
+        self._tracker, self._reel = start_tracker(frame, box, mask, cues, outline), Reel()
+        self._reel.advance(check_frame(frame))
 
     @property
     def target(self) -> Target:
@@ -75,7 +77,8 @@ class Tracker:
             >>> target.state, [round(place) for place in target.center]
             ('tracked', [24, 30])
         """
-        return self._tracker.update(check_frame(frame), check_dt(dt))
+        image, dt = check_frame(frame), check_dt(dt)
+        return self._tracker.update(self._reel.advance(image), dt)
 
     def __repr__(self) -> str:
         return f"Tracker({self.target!r})"

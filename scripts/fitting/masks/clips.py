@@ -40,27 +40,27 @@ def any_clip(labelled: Labelled, subjects: Subjects, rng: Generator) -> Iterator
     films = labelled.taught_films if kind == "taught" else labelled.true_films
     if kind == "panned" or (kind == "sprite" and rng.random() < 0.6):
         subject = subjects.any()[0]
-        shots = _panned(subject, rng)
+        shots = panned(subject, rng)
     elif kind == "plain":
         shots = itertools.repeat((plain_ground(rng), None))
     else:
-        subject, shots = None, _filmed(films[rng.integers(len(films))], rng)
+        subject, shots = None, filmed(films[rng.integers(len(films))], rng)
     shapes = 0.8 if kind == "plain" else 0.2
     if kind in ("sprite", "plain"):
         subject = subjects.thing_or_shape(shapes)
-        shots = _with_sprite(shots, Sprite(*subject, rng), rng, is_wanted=True)
+        shots = with_sprite(shots, Sprite(*subject, rng), rng, is_wanted=True)
     for _ in range(rng.choice(3, p=[0.65, 0.3, 0.05] if kind in ("true", "taught") else None)):
         other = subject if subject and rng.random() < 0.35 else subjects.thing_or_shape(shapes)
-        shots = _with_sprite(shots, Sprite(*other, rng), rng, is_wanted=False)
+        shots = with_sprite(shots, Sprite(*other, rng), rng, is_wanted=False)
     if rng.random() < SHARE_INTERRUPTED:
-        shots = _interrupted(shots, _panned((subjects.thing()), rng), rng)
+        shots = interrupted(shots, panned((subjects.thing()), rng), rng)
     tone, light, sway = Tone(rng), Drift(3, rng, 0.1), log_uniform(rng, 0.005, 0.1)
     for frame, truth in shots:
         gains = np.exp(sway * (light() @ (0.25 * np.eye(3) + 0.33)))
         yield tone(cv2.transform(frame, np.diag(gains))), truth
 
 
-def _interrupted(shots: Iterator[Shot], other: Iterator[Shot], rng: Generator) -> Iterator[Shot]:
+def interrupted(shots: Iterator[Shot], other: Iterator[Shot], rng: Generator) -> Iterator[Shot]:
     """A cut to another scene, and back."""
     gap = _gap(rng)
     for number, (frame, truth) in enumerate(shots):
@@ -75,7 +75,7 @@ def _gap(rng: Generator) -> range:
     return range(start, start + rng.integers(2, 8))
 
 
-def _filmed(film: Film, rng: Generator) -> Iterator[Shot]:
+def filmed(film: Film, rng: Generator) -> Iterator[Shot]:
     """Forward or backward from any frame, and back again at the end."""
     shape = np.array(film.frames[0].shape[1::-1])
     zoom = min(1, MOST_SIDE / shape.max()) * rng.choice([1, 1, log_uniform(rng, 0.35, 1)])
@@ -93,7 +93,7 @@ def _filmed(film: Film, rng: Generator) -> Iterator[Shot]:
         yield fitted(film.frames[at]), truth
 
 
-def _panned(subject: Subject, rng: Generator) -> Iterator[Shot]:
+def panned(subject: Subject, rng: Generator) -> Iterator[Shot]:
     """A camera moves before a still picture, which ripples a little."""
     image, thing = subject
     size, side = image.shape[1::-1], np.sqrt(thing.pixels.size)
@@ -116,10 +116,18 @@ def _panned(subject: Subject, rng: Generator) -> Iterator[Shot]:
         yield frame, truth > 127
 
 
-def _with_sprite(
-    shots: Iterator[Shot], sprite: Sprite, rng: Generator, is_wanted: bool
+def with_sprite(
+    shots: Iterator[Shot],
+    sprite: Sprite,
+    rng: Generator,
+    is_wanted: bool,
+    spin: float = 0.0,
+    pace: float = 1.0,
 ) -> Iterator[Shot]:
-    """The wanted sprite wanders about. Any other crosses the object, before it or behind it."""
+    """The wanted sprite wanders about. Any other crosses the object, before it or behind it.
+
+    It tumbles by `spin` radians a frame, and crosses at `pace` times the usual speed.
+    """
     first = next(shots)
     shape = np.array(first[0].shape[1::-1])
     if is_wanted or first[1] is None or not first[1].any():
@@ -138,11 +146,11 @@ def _with_sprite(
     absent = _gap(rng) if is_wanted and rng.random() < 0.2 else ()
     for number, (frame, truth) in enumerate(itertools.chain([first], shots)):
         *offset, zoom, angle = reach * motion()
-        place = start + number * velocity + offset
+        place = start + number * pace * velocity + offset
         sprite.bends = np.float32(suppleness * bends())
         drawn = frame.copy()
         mask = np.zeros(frame.shape[:2], bool) if is_wanted or truth is None else truth.copy()
-        placing = *place, side * np.exp(zoom), angle
+        placing = *place, side * np.exp(zoom), angle + spin * number
         if number not in absent:
             sprite.paste(drawn, mask, placing, is_wanted, shutter * (place - last))
         if is_behind and truth is not None:

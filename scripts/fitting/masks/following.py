@@ -13,6 +13,7 @@ from fitting.masks.pictures import Subjects
 from fitting.masks.voter import Examiner
 from segtrack import defaults
 from segtrack.shapes import Outline, overlap
+from segtrack.tracking.footage import Reel
 from segtrack.tracking.mask_tracker import MaskTracker
 
 AT_ONCE = 40
@@ -39,9 +40,11 @@ def _follow(shots: Iterator, examiner: Examiner, rng: Generator) -> Iterator[Non
     thing, missed = Outline.from_mask(truth), 0
     start = thing if rng.random() < 0.45 else drawn_box(thing, rng)
     tracker = MaskTracker(frame, start, defaults.CUES, examiner)
+    reel = Reel()
+    reel.advance(frame)
     for frame, truth in itertools.islice(shots, rng.integers(*FRAMES)):
         examiner.truth = thing = None if truth is None else Outline.from_mask(truth)
-        tracker.advance(frame, None, ())
+        tracker.advance(reel.advance(frame), None, ())
         is_on_it = tracker.status.state == "tracked" and (
             thing is None or overlap(tracker.last.votes.box, thing.box) > 0.1
         )

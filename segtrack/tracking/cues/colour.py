@@ -9,7 +9,6 @@ from typing import Self
 
 import cv2
 import numpy as np
-from scipy import fft
 
 from segtrack.core import histograms
 from segtrack.core.hog import CELL
@@ -39,11 +38,14 @@ class ColourCue(Cue):
         margin = self._config.ring_margin * grid.side
         is_near = (abs(across) < grid.width / 2 + margin) & (abs(down) < grid.height / 2 + margin)
         kernel, ring = profile(EPANECHNIKOV, radii), is_near & (radii > _RING_GAP)
-        return fft.rfft2(np.float32(kernel / kernel.sum() - ring / ring.sum())).conj()
+        return cv2.dft((kernel / kernel.sum() - ring / ring.sum()).astype(np.float32))
 
     def respond(self, window: SearchWindow) -> np.ndarray:
         cells = self._colours.likelihood(window.bins, CELL)
-        return fft.irfft2(fft.rfft2(cells) * self._filter, cells.shape)
+        # On one small map, OpenCV's transforms take a fifth of the time of SciPy's.
+        return cv2.idft(
+            cv2.mulSpectrums(cv2.dft(cells), self._filter, 0, conjB=True), None, cv2.DFT_SCALE
+        )
 
     def learn(self, window: SearchWindow, trust: float, dt: float) -> None:
         self._colours.learn(window, trust, dt)

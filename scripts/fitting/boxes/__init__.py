@@ -1,0 +1,1 @@
+"""Fitting the network that corrects a tracked box."""
