@@ -22,7 +22,6 @@ RULES: dict[str, Changes] = {
     "(nothing: rounding alone)": {"template.penalty": 1.001 * CONFIG.template.penalty},
     "a higher bar to regain a target": {"state.regain_confidence": CONFIG.state.hold_confidence},
     "the template's warm-up": {"template.warm_up": 0.0},
-    "a lead before jumping": {"search.lead": 0.0},
     "the box network's corrections": {"refiner.gain": 0.0, "refiner.urgency": 0.0},
     "the box network's second opinion": {"search.worth_weight": 0.0},
     "catching up with the network": {"learning.haste": 0.0},
@@ -32,7 +31,7 @@ RULES: dict[str, Changes] = {
     "arrivals": {"redetection.least_arrival": NEVER},
     "the prior on a place": {"search.distance_weight": 0.0},
     "twins": {"twins.least_confidence": NEVER, "twins.hold_confidence": NEVER},
-    "doubting a poor track's twins": {"twins.trusted_score": 0.0},
+    "doubting a poor track's twins": {"twins.trusted_match": 0.0},
     "slowing down while missing": {"motion.coasting_memory": NEVER},
     "the prior on the shift": {"fusion.prior_width": NEVER},
     "fading baselines": {"baseline.fading_for": 0.0},
@@ -54,7 +53,6 @@ RULES: dict[str, Changes] = {
     "re-detection": {"redetection.enough_confidence": 0.0},
     "searching with the last clear pose": {"learning.clear_confidence": 0.0},
     "a limit on the first jumps": {"redetection.anywhere_after": 0.0},
-    "the spiral": {"redetection.spiral_radius": 0.0, "redetection.spiral_speed": 0.0},
     "the prior on a scan": {"redetection.scan_prior": NEVER},
 }
 # These guard against drift and cover for one another, so that none shows a loss by itself.

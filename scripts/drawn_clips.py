@@ -20,6 +20,7 @@ EVENTS = (
     "comes back elsewhere",
     "is cut away",
     "zooms",
+    "changes its look",
 )
 WIDTH, HEIGHT, FRAMES, RATE = 480, 320, 70, 30.0
 EVENT = 30  # the frame at which it happens
@@ -36,6 +37,7 @@ class _Script(NamedTuple):
     twin: np.ndarray | None = None  # the centre of a copy of the target, which stands still
     screen: slice = slice(0, 0)  # the columns that a third photo covers
     cut: int = FRAMES  # from this frame on, the camera pans over that photo
+    changes: bool = False  # whether the target slowly turns into another
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,12 +54,15 @@ class DrawnClip(Clip):
         is_grey, is_plain = rng.random(2) < 0.5
         face = np.full((96, 96, 3), rng.integers(0, 256, 3), np.uint8) if is_plain else face
         face = cv2.getRectSubPix(face, (96, 96), (face.shape[1] / 2, face.shape[0] / 2))
+        other = cv2.resize(screen, (96, 96)) if not is_plain else face[..., [1, 2, 0]]
         if script.twin is not None:
             ground = _with_disc(ground, face, script.twin, script.sides[0])
 
         frames = []
         for number, (centre, side, is_there) in enumerate(zip(*script[:3], strict=True)):
-            frame = _with_disc(ground, face, centre, side) if is_there else ground.copy()
+            share = script.changes * number / FRAMES
+            look = cv2.addWeighted(face, 1 - share, other, share, 0)
+            frame = _with_disc(ground, look, centre, side) if is_there else ground.copy()
             frame[:, script.screen] = screen[:, script.screen]
             frame = np.roll(screen, PAN * number, axis=1) if number >= script.cut else frame
             frame = cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) if is_grey else frame
@@ -66,7 +71,7 @@ class DrawnClip(Clip):
         return frames
 
 
-def drawn_clips(data: Path, count: int = 60) -> list[Clip]:
+def drawn_clips(data: Path, count: int = 70) -> list[Clip]:
     clips: list[Clip] = []
     for seed in range(count):
         event = EVENTS[seed // 2 % len(EVENTS)]  # in pairs, so that each is also held out
@@ -95,6 +100,8 @@ def _write_script(event: str, rng: np.random.Generator) -> _Script:
     if event == "passes its twin":
         script.is_there[EVENT : EVENT + rng.integers(0, 5)] = False  # a blink makes it harder
         return script._replace(twin=middle + rng.uniform(1.0, 2.0) * away)
+    if event == "changes its look":
+        return script._replace(changes=True)
     if event == "jumps":
         centres[EVENT:] += rng.uniform(1.0, 1.7) * away
     elif event == "comes back elsewhere":

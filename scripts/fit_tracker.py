@@ -45,6 +45,13 @@ NUDGES = tracking.NUDGES[1:]  # without the run that is not nudged, which finds 
 KEPT = {
     "state.lost_after": "the manual promises it",
     "fusion.window_cells": "it buys accuracy with time",
+    "fusion.small_window_cells": "it buys accuracy with time",
+    "fusion.small_side": "it buys accuracy with time",
+    "scale.busy_share": "it buys accuracy with time",
+    "search.hopeless_peak": "it buys accuracy with time",
+    "refiner.rigid_match": "it keeps jitter out of measured speeds",
+    "search.deflection": "it needs twins that collide",
+    "search.collision_identity": "it needs twins that collide",
     "search.doubt_confidence": "it buys accuracy with time",
     "redetection.enough_confidence": "it buys accuracy with time",
     "refiner.interval": "it buys accuracy with time",

@@ -1,5 +1,7 @@
 """The camera's motion, in clips that are cut from a photo along a known path."""
 
+import itertools
+
 import cv2
 import numpy as np
 import pytest
@@ -22,9 +24,9 @@ MOVES = {
 }
 
 
-def follow(frames, effort=EXACT, targets=()):
+def follow(frames, targets=()):
     """From the first frame to the last, and whether every step was measured."""
-    camera, whole, is_held = Camera(frames[0], effort, targets), STILL, True
+    camera, whole, is_held = Camera(frames[0], EXACT, targets), STILL, True
     for frame in frames[1:]:
         whole = whole.then(camera.update(frame, targets))
         is_held &= camera.is_held
@@ -36,18 +38,34 @@ def noisy(frames, deviation=3):
     return [np.uint8((one + rng.normal(0, deviation, one.shape)).clip(0, 255)) for one in frames]
 
 
-@pytest.mark.parametrize(("effort", "pixels"), [(EXACT, 1.5), (ROUGH, 8)], ids=["exact", "rough"])
-@pytest.mark.parametrize("move", MOVES)
-def test_the_motion_is_found(move, effort, pixels):
+def film(move):
     path = zip(*np.broadcast_arrays(*MOVES[move]), strict=True)
-    frames, matrices = zip(
-        *(filmed(PHOTO, float(x), float(y), (480, 320), t, z) for x, y, t, z in path), strict=True
-    )
-    whole, is_held = follow(noisy(frames), effort)
+    shots = [filmed(PHOTO, float(x), float(y), (480, 320), turn, zoom) for x, y, turn, zoom in path]
+    return noisy([frame for frame, _ in shots]), [matrix for _, matrix in shots]
+
+
+def moved(point, start, end):
+    return end @ (*cv2.invertAffineTransform(start) @ (*point, 1), 1)
+
+
+@pytest.mark.parametrize("move", MOVES)
+def test_the_whole_motion_is_measured(move):
+    frames, matrices = film(move)
+    whole, is_held = follow(frames)
     assert is_held
     for point in ((60, 60), (420, 260)):
-        in_world = cv2.invertAffineTransform(matrices[-1]) @ (*point, 1)
-        assert whole.inverse(point) == pytest.approx(matrices[0] @ (*in_world, 1), abs=pixels)
+        assert whole.inverse(point) == pytest.approx(
+            moved(point, matrices[-1], matrices[0]), abs=1.5
+        )
+
+
+@pytest.mark.parametrize("move", MOVES)
+def test_each_step_is_found_roughly(move):
+    frames, matrices = film(move)
+    camera, point = Camera(frames[0], ROUGH), (150, 100)
+    found = [camera.update(frame)(point) for frame in frames[1:]]
+    true = [moved(point, *pair) for pair in itertools.pairwise(matrices)]
+    assert np.linalg.norm(np.subtract(found, true), axis=1).mean() < 1
 
 
 @pytest.mark.parametrize("gain", [1, 0.002], ids=["wide", "faint"])

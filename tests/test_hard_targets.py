@@ -25,7 +25,9 @@ def rebounding(count, speed):
 
 
 @pytest.mark.parametrize("shutter", [0, 0.4])
-@pytest.mark.parametrize(("radius", "colour"), [(6, TENNIS), (8, WHITE), (12, (30, 60, 220))])
+@pytest.mark.parametrize(
+    ("radius", "colour"), [(6, TENNIS), (8, (60, 220, 220)), (12, (30, 60, 220))]
+)
 def test_a_ball_at_four_widths_a_frame_is_followed_through_its_bounces(radius, colour, shutter):
     path = rebounding(24, 8 * radius)
     streaks = shutter * np.diff(path, axis=0, prepend=path[:1])

@@ -106,12 +106,21 @@ NEEDS = {
     receding: {"scale": {"size_gain": 0.0}},
     widening: {"scale": {"aspect_gain": 0.0}},
     turning: {"scale": {"angle_gain": 0.0}},
-    speeding: {"motion": {"quick_gain": 0.0, "slow_gain": 0.0}},
+    speeding: {"motion": {"quick_gain": 0.0, "slow_gain": 0.0, "sharpness": 0.0}},
     zooming: {"scale": {"zoom_gain": CONFIG.scale.size_gain}},
-    jumping: {"redetection": {"spiral_radius": 0.0}},
+    jumping: {"redetection": {"enough_confidence": 0.0}},
     fading: {"baseline": {"memory": NEVER}},
     reappearing: {"search": {"least_elsewhere": NEVER}},
     reappearing_with_a_far_twin: {"redetection": {"scan_prior": NEVER}},
+}
+NO_CORRECTION = {"refiner": {"gain": 0.0, "urgency": 0.0}}
+# For some, another part can stand in, and so must be off to show what this one does.
+STAND_INS = {
+    approaching: NO_CORRECTION,
+    widening: NO_CORRECTION,
+    turning: NO_CORRECTION,
+    speeding: {"search": {"least_elsewhere": NEVER, "least_erratic": NEVER}},
+    fading: NO_CORRECTION | {"search": {"worth_weight": 0.0}},
 }
 every_scene = pytest.mark.parametrize("scene", NEEDS, ids=lambda scene: scene.__name__)
 
@@ -128,17 +137,23 @@ def test_the_target_is_held(scene):
     assert ends_well(list(segtrack.track(frames, boxes[0])), boxes[-1])
 
 
-@every_scene
-def test_the_scene_does_need_its_part(scene):
+def is_held(scene, changes):
     sections = {
         name: msgspec.structs.replace(getattr(CONFIG, name), **values)
-        for name, values in NEEDS[scene].items()
+        for name, values in changes.items()
     }
     frames, boxes = zip(*scene(), strict=True)
     config = msgspec.structs.replace(CONFIG, **sections)
     tracker = KernelTracker(frames[0], boxes[0], defaults.CUES, config)
     _, *footages = map(Reel().advance, frames)
-    assert not ends_well([tracker.update(footage, None) for footage in footages], boxes[-1])
+    return ends_well([tracker.update(footage, None) for footage in footages], boxes[-1])
+
+
+@every_scene
+def test_the_scene_does_need_its_part(scene):
+    others = STAND_INS.get(scene, {})
+    assert is_held(scene, others)
+    assert not is_held(scene, others | NEEDS[scene])
 
 
 def test_colour_is_learned():

@@ -29,6 +29,9 @@ class Similarity(NamedTuple):
     def then(self, other: "Similarity") -> "Similarity":
         return Similarity(other.factor * self.factor, other.factor * self.shift + other.shift)
 
+    def mean_with(self, other: "Similarity") -> "Similarity":
+        return Similarity((self.factor + other.factor) / 2, (self.shift + other.shift) / 2)
+
     @property
     def inverse(self) -> "Similarity":
         return Similarity(1 / self.factor, -self.shift / self.factor)
@@ -44,15 +47,13 @@ class Effort(NamedTuple):
     window: int  # a spot's side
     levels: int  # of the optical flow's pyramid, above the first
     steps: int  # the most that it takes at each
+    rests: bool = False  # whether a camera that goes on as it did is looked at every second frame
 
 
 STILL = Similarity()
-ROUGH = Effort(
-    side=96, averaged=1, spacing=10, spots=32, window=8, levels=2, steps=4
-)  # to predict with
-EXACT = Effort(
-    side=400, averaged=2, spacing=18, spots=999, window=16, levels=4, steps=10
-)  # to measure with
+# One is enough to predict with, and the other to measure with.
+ROUGH = Effort(side=96, averaged=1, spacing=10, spots=24, window=8, levels=2, steps=3, rests=True)
+EXACT = Effort(side=400, averaged=2, spacing=18, spots=600, window=16, levels=4, steps=10)
 
 # Lengths are in pixels of the shrunken frame.
 _TOLERANCE = 0.7  # a spot that ends this near to where a motion puts it agrees with that motion
@@ -69,6 +70,7 @@ _LEAST_SPREAD = 0.1  # the share of the frame that lies among them
 _LEAST_AT_REST, _WIDE_SPREAD = 0.04, 0.25  # likewise: with so many at rest, the others are a crowd
 _LEAST_CENTRAL = 3
 _RENEW_BELOW = 0.7  # the share of the most spots that agreed, below which a keyframe is old
+_CALM_FRAMES = 3
 _CONTRAST = 40  # grey levels to a deviation, for frames that are not 8-bit
 
 
@@ -77,7 +79,7 @@ class Camera:
 
     Attributes:
         step: From the frame before to the latest, in their pixels. It is exactly `STILL` for a
-            fixed camera, and where the background gives nothing to hold on to.
+            fixed camera, and where the background has given nothing to hold on to for two frames.
         is_held: Whether it gave something in the latest frame.
     """
 
@@ -96,21 +98,37 @@ class Camera:
         lines = [np.arange(effort.spacing / 2, side, effort.spacing) for side in grey.shape[::-1]]
         self._lattice = np.stack(np.meshgrid(*lines), -1, dtype=np.float32).reshape(-1, 2)
         self._start_keyframe(grey, targets)
-        self.step, self._small_step = STILL, STILL
+        self.step, self._is_resting = STILL, False
+        self._pace = STILL  # the step that is expected next, in shrunken pixels
+        self._calm = 0  # frames in a row in which it went on as it did
         self.is_held = self._is_enough(self._spots, _LEAST_AGREEING, _LEAST_SPREAD)
 
     def update(self, frame: np.ndarray, targets: Sequence[Box] = ()) -> Similarity:
         """Return `step`. `targets` are in this frame, and are known not to be background."""
-        grey, before = self._shrunken(frame), self._from_keyframe
-        motion, agreeing = self._find_motion(grey)
-        self.is_held, self._from_keyframe = motion is not None, motion or before
-        self.step = self._small_step = STILL
-        if self._from_keyframe != before:
-            self._small_step = before.inverse.then(self._from_keyframe)
-            self.step = self._to_small.then(self._small_step).then(self._to_small.inverse)
+        before, guess = self._from_keyframe, self._from_keyframe.then(self._pace)
+        was_resting = self._is_resting
+        self._is_resting = self._effort.rests and self._calm >= _CALM_FRAMES and not was_resting
+        if self._is_resting:
+            self._from_keyframe = guess
+            return self._take_step(self._pace)
+        grey = self._shrunken(frame)
+        motion, agreeing = self._find_motion(grey, guess)
+        # One frame that is blurred or blocked does not stop a camera.
+        now = self._from_keyframe = motion or (guess if self.is_held else before)
+        self.is_held = motion is not None
+        step = STILL if now == before else before.inverse.then(now)
+        # A step after a rest also makes up for that one's error.
+        self._pace = step.mean_with(self._pace) if was_resting else step
+        middle = grey.shape[1] / 2, grey.shape[0] / 2
+        self._calm = self._calm + 1 if math.dist(guess(middle), now(middle)) < _TOLERANCE / 2 else 0
         self._most_agreeing = max(self._most_agreeing, agreeing)
         if agreeing <= _RENEW_BELOW * self._most_agreeing:
             self._start_keyframe(grey, targets)
+        return self._take_step(step)
+
+    def _take_step(self, small: Similarity) -> Similarity:
+        to_small = self._to_small
+        self.step = STILL if small == STILL else to_small.then(small).then(to_small.inverse)
         return self.step
 
     def _shrunken(self, frame: np.ndarray) -> np.ndarray:
@@ -143,18 +161,17 @@ class Camera:
         kept = kept[:: -(-len(kept) // self._effort.spots) or 1]
         self._spots, self._slopes = spots[kept], slopes[kept]
 
-    def _find_motion(self, grey: np.ndarray) -> tuple[Similarity | None, int]:
+    def _find_motion(self, grey: np.ndarray, guess: Similarity) -> tuple[Similarity | None, int]:
         """From the keyframe to this frame, and how many spots agree with it."""
         if len(self._spots) < _LEAST_SPOTS:
             return None, 0
-        if self._from_keyframe == STILL:
+        if guess == STILL:
             # With no pyramid, whose coarse levels would let a crowd drag the spots beside it.
             moves = np.hypot(*(self._follow_spots(grey, STILL, levels=0) - self._spots).T)
             if self._is_fixed(self._spots[moves < _AT_REST]):
                 is_kept = moves < _TOLERANCE  # the others are on a crowd, or behind it
                 self._spots, self._slopes = self._spots[is_kept], self._slopes[is_kept]
                 return STILL, len(self._spots)
-        guess = self._from_keyframe.then(self._small_step)
         ends = self._follow_spots(grey, guess, self._effort.levels)
         is_found = np.isfinite(ends[:, 0])
         starts, ends = self._spots[is_found], ends[is_found]
@@ -166,7 +183,7 @@ class Camera:
             None,
             cv2.RANSAC,
             self._tolerance(starts, ends),
-            maxIters=100,
+            maxIters=self._effort.spots,
             refineIters=1,
         )
         agreeing = starts[agrees.ravel() > 0]
@@ -188,9 +205,8 @@ class Camera:
 
     def _tolerance(self, starts: np.ndarray, ends: np.ndarray) -> float:
         """A camera that moves fast blurs its spots, and shows parallax."""
-        before = self._from_keyframe
-        steps = ends.view(np.complex64) - (starts.view(np.complex64) * before.factor + before.shift)
-        return _TOLERANCE + _PARALLAX * abs(complex(steps.mean()))
+        start, end = (cv2.mean(spots[:, None])[:2] for spots in (starts, ends))
+        return _TOLERANCE + _PARALLAX * math.dist(self._from_keyframe(start), end)
 
     def _follow_spots(self, grey: np.ndarray, guess: Similarity, levels: int) -> np.ndarray:
         """Where each is now; NaN if it is not found again."""

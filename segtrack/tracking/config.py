@@ -82,6 +82,8 @@ class FusionConfig(_Section, frozen=True):
     """The search window, and how the cues' responses in it are combined."""
 
     window_cells: float  # along the side of a square search window
+    small_window_cells: float  # for a small target, which is cheap to sample and is often measured
+    small_side: float  # in pixels
     window_margin: float  # how far the window reaches past the box
     prior_width: float  # sigma of the Gaussian prior on the target's shift
 
@@ -153,6 +155,7 @@ class RefinerConfig(_Section, frozen=True):
     pose_memory: float  # the kernel's pose follows the box
     colour_memory: float  # of the network's hint of the usual colours
     clear_worth: float  # an answer that is worth more is kept to compare with
+    clear_confidence: float  # and so is one about a place in which the cues have more than this
 
 
 class LearningConfig(_Section, frozen=True):
@@ -173,9 +176,9 @@ class SearchConfig(_Section, frozen=True):
     hopeless_peak: float  # and with less than this, the network is not asked about a missing target
     doubt_confidence: float  # below it, other places are tried
     doubt_spread: float  # and so they are if the motion is erratic: it may miss by this much
+    doubt_miss: float  # or if the best place is this far from the predicted one
     least_erratic: float  # the confidence that another place then needs
     least_elsewhere: float  # and otherwise: the re-detection threshold
-    lead: float  # it must then also beat the predicted place by this
     distance_weight: float  # the confidence that a unit of a place's log-odds is worth
     deflection: float  # a target that misses its prediction by this beside a distractor has hit it
     collision_identity: float  # the chance that the nearer of the two is then the target
@@ -192,15 +195,11 @@ class RedetectionConfig(_Section, frozen=True):
     reach_speed: float  # that grows by this much a second while it is missing
     hit_reach: float  # a small target can jump this far, as when it is hit
     anywhere_after: float  # and after this long it may be anywhere
-    spiral_radius: float  # how far from the last place the window that circles it may lie
-    spiral_speed: float  # that grows by this much a second
-    spiral_for: float  # for this long
     scan_size: float  # the side of the area that is scanned coarsely
     scan_speed: float  # that grows by this much a second
     scan_prior: float  # how far from the last place a scanned place's score is halved
     scan_prior_speed: float  # that grows by (this times the seconds missing) to the power 1.5
     scouting_size: float  # the side of the area that is scanned for twins
-    least_likeness: float  # the correlation with the thumbnail that one needs
 
 
 class TwinsConfig(_Section, frozen=True):
@@ -214,8 +213,8 @@ class TwinsConfig(_Section, frozen=True):
     crossing_time: float  # after so long on top of each other, it is nearly a toss which is which
     mixing_time: float  # the same, from when the twin should have come out again and has not
     patience: float  # they are passed over for this long while the target is missing
-    trusted_score: float  # and for ever, if it had been followed with this score
-    standing_memory: float  # of that score
+    trusted_match: float  # and for ever, if it had matched the first frame so well
+    standing_memory: float  # of that match
     doubt_memory: float  # of that doubt
 
 

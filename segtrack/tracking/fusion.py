@@ -43,7 +43,9 @@ class Appearance:
         config: TrackerConfig,
     ) -> None:
         self._sampler = sampler
-        grid = CellGrid.around(pose, config.fusion.window_cells, config.fusion.window_margin)
+        fusion = config.fusion
+        cells = fusion.small_window_cells if pose.side < fusion.small_side else fusion.window_cells
+        grid = CellGrid.around(pose, cells, fusion.window_margin)
         window = SearchWindow(sampler, frame, pose, grid)
         # Sorted, so that even rounding does not depend on the order in which they are named.
         self.cues = {name: CUES[name](window, config) for name in sorted(set(names))}

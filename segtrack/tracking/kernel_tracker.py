@@ -77,14 +77,13 @@ class KernelTracker:
         distractors = [*distractors, *self.twins.follow(footage, forecast, dt)]
         is_crowded = any(forecast.pose.touches(other) for other in distractors)
         found = self._search.find(footage, forecast, distractors, is_crowded, dt)
-        self.finding = found
 
         self.status = next_status(self.status, found.confidence, dt, config.state)
         if self.status.state != "tracked":
             self._pose = forecast.pose
             self._motion.coast(dt)
             self.appearance.fade_baselines(self.status.missing, dt)
-            return self._report(dt)
+            return self._report()
         self.twins.identity *= found.identity
         if found.has_collided:
             self._motion = MotionModel(config.motion)
@@ -99,8 +98,9 @@ class KernelTracker:
             pose = self._refiner.correct(pose, found.opinion, *matches, dt)
             self._move(footage, pose.within(self._shape), dt, 1.0, was_seen)
             self._learn(footage.frame, found, dt)
+            self.twins.note_match(self._scale.first_match, dt)
             self.twins.scout(footage.frame, self._pose, dt)
-        return self._report(dt)
+        return self._report()
 
     def correct(
         self, footage: Footage, box: Box, outline: Outline | None, dt: float | None
@@ -158,13 +158,11 @@ class KernelTracker:
         matches = self._scale.match, self._scale.first_match, self.appearance.clarity
         return Evidence(min(confidence, 1.0), self._refiner.worth, *matches)
 
-    def _report(self, dt: float) -> Target:
+    def _report(self) -> Target:
         state, config = self.status.state, self._config
         target = Target(None, 0.0, state)
         if state != "lost":
             score = expected_overlap(self.evidence, config.score)
             target = Target(self._refiner.box_of(self._pose), score, state)
-        if state == "tracked":
-            self.twins.note_score(target.score, dt)
         self.target = reported(target, self.twins.identity, config.state)
         return self.target

@@ -4,7 +4,8 @@ A few more search windows are tried in each frame, so the cost is bounded for an
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import cv2
@@ -26,9 +27,6 @@ _THUMBNAIL_SIDES = 3, 64  # the least and the most
 _NEAR_EVERY = 4  # while the whole frame is scanned by parts, every so many scans stay near
 _OVERLAP = 0.1  # of those parts
 _TURNS = (0.6, -0.6, 1.4, -1.4, 2.2, -2.2, math.pi)  # radians, tried one after another
-# Irrational steps in angle and in area spread the spiral's points evenly, however many there are.
-_GOLDEN_ANGLE, _AREA_STEP = math.pi * (3 - math.sqrt(5)), 0.7548
-_INNER_AREA = 0.2  # the spiral leaves this share of its disc to the window at the predicted place
 
 
 class _Area(NamedTuple):
@@ -48,7 +46,7 @@ class Redetector:
         config: RedetectionConfig,
     ) -> None:
         self._sampler, self._appearance, self._config = sampler, appearance, config
-        self._attempts = 0
+        self._attempts = self._scoutings = 0
         self.remember(frame, pose)
 
     def remember(self, frame: np.ndarray, pose: Pose) -> None:
@@ -103,48 +101,45 @@ class Redetector:
             if best is not near:  # off a window's middle a target looks worse than it is
                 yield self._appearance.find_near(footage.frame, best.pose, taken)
 
-    def look_alike(self, frame: np.ndarray, own: Pose, taken: Sequence[Pose]) -> Candidate | None:
-        """The place around a target that is most like its thumbnail, if any is much like it."""
+    def look_alike(self, frame: np.ndarray, own: Pose, taken: Sequence[Pose]) -> Candidate:
+        """The best place around a target, by its thumbnail or by a cue's scan. They take turns."""
         area = self._choose_area(frame, own, self._config.scouting_size)
-        scores = self._match_thumbnail(self._sample_area(frame, area))
-        x, y, score = self._best_place(scores, area, own, self._config.scouting_size, taken)
-        if score < self._config.least_likeness:
-            return None
-        return self._appearance.find_near(frame, own.at(x, y).within(frame.shape), taken)
+        scanners = [self._match_thumbnail, *self._cue_scanners()]
+        self._scoutings += 1
+        scores = scanners[-self._scoutings % len(scanners)](self._sample_area(frame, area))
+        place = self._best_place(scores, area, own, self._config.scouting_size, taken)
+        return self._appearance.find_near(frame, own.at(*place).within(frame.shape), taken)
 
     def _propose(
         self, frame: np.ndarray, last: Pose, near: Pose, missing: float, taken: Sequence[Pose]
     ) -> list[Pose]:
-        """Where to put the windows: on a spiral, at the best places of a scan, and one turned."""
-        places = [self._on_spiral(last, missing), *self._scan(frame, last, missing, taken)]
+        """Where to put the windows: at the best places of a scan, and one turned."""
+        places = self._scan(frame, last, missing, taken)
         poses = [self._clear_pose.at(*place).within(frame.shape) for place in places]
         # A cue's scan finds a target at any angle, so its place is the one to turn.
         can_scan = any(cue.can_scan for cue in self._appearance.cues.values())
         angle = self._clear_pose.angle + _TURNS[self._attempts % len(_TURNS)]
         return [*poses, (poses[-1] if can_scan else near)._replace(angle=angle)]
 
-    def _on_spiral(self, last: Pose, missing: float) -> Point:
-        config = self._config
-        widest = config.spiral_radius + config.spiral_speed * min(missing, config.spiral_for)
-        share = _INNER_AREA + (1 - _INNER_AREA) * (self._attempts * _AREA_STEP % 1)
-        radius = self._clear_pose.side * widest * math.sqrt(share)
-        angle = self._attempts * _GOLDEN_ANGLE
-        return last.x + radius * math.cos(angle), last.y + radius * math.sin(angle)
-
     def _scan(
         self, frame: np.ndarray, last: Pose, missing: float, taken: Sequence[Pose]
     ) -> list[Point]:
         """The best place in a wide area by the thumbnail, and by each cue that can scan."""
-        config, cues = self._config, [cue for cue in self._appearance.cues.values() if cue.can_scan]
-        if not (cues or missing):
+        config, scanners = (
+            self._config,
+            [self._match_thumbnail] * bool(missing) + self._cue_scanners(),
+        )
+        if not scanners:
             return []
         area = self._choose_area(frame, last, config.scan_size + config.scan_speed * missing)
         patch = self._sample_area(frame, area)
-        maps = [self._match_thumbnail(patch)] if missing else []
-        width, height = (max(1, int(side / self._step)) for side in self._clear_pose.box[2:])
-        maps += [cue.scan(patch, width, height) for cue in cues]
         halving = config.scan_prior + (config.scan_prior_speed * missing) ** 1.5
-        return [self._best_place(scores, area, last, halving, taken)[:2] for scores in maps]
+        return [self._best_place(scan(patch), area, last, halving, taken) for scan in scanners]
+
+    def _cue_scanners(self) -> list[Callable[[np.ndarray], np.ndarray]]:
+        width, height = (max(1, int(side / self._step)) for side in self._clear_pose.box[2:])
+        cues = self._appearance.cues.values()
+        return [partial(cue.scan, width=width, height=height) for cue in cues if cue.can_scan]
 
     def _sample_area(self, frame: np.ndarray, area: _Area) -> np.ndarray:
         middle = area.corner + area.size * self._step / 2
@@ -170,8 +165,8 @@ class Redetector:
 
     def _best_place(
         self, scores: np.ndarray, area: _Area, last: Pose, halving: float, taken: Sequence[Pose]
-    ) -> tuple[float, float, float]:
-        """Its x, y and score. `scores` is centred on the area, and may be smaller.
+    ) -> Point:
+        """`scores` is centred on the area, and may be smaller.
 
         A place that is `halving` sides from the last one counts half.
         """
@@ -185,4 +180,4 @@ class Redetector:
             _, _, width, height = pose.box
             scores[np.ix_(abs(ys - pose.y) < height, abs(xs - pose.x) < width)] = -1
         row, column = np.unravel_index(scores.argmax(), scores.shape)
-        return float(xs[column]), float(ys[row]), float(scores[row, column])
+        return float(xs[column]), float(ys[row])

@@ -87,7 +87,8 @@ class Refiner:
         # Descriptors are made when first needed, which is never while a detector gives every box.
         self._clear: Look | np.ndarray = self._first_look
         self._offset, self.worth = Offset(), _FIRST_WORTH
-        self._unasked = self._restlessness = self._impatience = 0.0
+        self._unasked = self._impatience = 0.0  # seconds since the last opinion: true, and as felt
+        self._restlessness = 0.0  # by how much that differed from the box
         self._need = 0.0  # how far the target may have drifted, from 0 to 1
 
     @cached_property
@@ -125,8 +126,8 @@ class Refiner:
             max(right - left, _LEAST_SHARE) * window.width,
             max(bottom - top, _LEAST_SHARE) * window.height,
         )
-        box, error = found.box, math.exp(sum(log_errors) / 4)
-        return Opinion(box, chance(presence), chance(quality), error, look, descriptor)
+        error = math.exp(sum(log_errors) / 4)
+        return Opinion(found.box, chance(presence), chance(quality), error, look, descriptor)
 
     def correct(
         self, pose: Pose, opinion: Opinion | None, confidence: float, first_match: float, dt: float
@@ -142,7 +143,7 @@ class Refiner:
         self._unasked += dt
         if opinion:
             box = self._step_toward(opinion, box, urgency).on_box(box)
-            self._learn(opinion)
+            self._learn(opinion, confidence)
         pull = min(learning_rate(dt, config.pose_memory) + urgency, 1)
         pose = Offset.between(pose.box, box).scaled(pull, pull).on_pose(pose)
         self._offset = Offset.between(pose.box, box)
@@ -168,8 +169,8 @@ class Refiner:
         self._restlessness = math.sqrt(shift + size)
         return step.scaled(*(opinion.presence * min(one, 1) for one in (shift_gain, size_gain)))
 
-    def _learn(self, opinion: Opinion) -> None:
+    def _learn(self, opinion: Opinion, confidence: float) -> None:
         self._hinter.learn(opinion.look, learning_rate(self._unasked, self._config.colour_memory))
         self.worth, self._unasked, self._impatience = opinion.worth, 0.0, 0.0
-        if opinion.worth > self._config.clear_worth:
+        if opinion.worth > self._config.clear_worth or confidence > self._config.clear_confidence:
             self._clear = opinion.descriptor

@@ -13,7 +13,7 @@ from segtrack.errors import DataError
 from segtrack.tracking.pose import CellGrid, Pose
 
 _HOT = 2  # a pixel this many times the range of its surroundings beyond them is hot
-_COARSE_STEP = 2.5  # frame pixels to a patch pixel, past which samples are averaged
+_COARSE_STEP = 3.2  # frame pixels to a patch pixel, past which samples are averaged
 _LEVELS, _BLACK = 240, 8  # where the target and its surroundings lie among a patch's 256 levels
 _LATTICE = 24  # samples along each side of a frame, from which its level is followed
 

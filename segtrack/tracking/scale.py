@@ -19,7 +19,7 @@ from segtrack.tracking.sampling import Sampler
 _CELLS = 10  # along each side of the template
 _EDGE = np.sqrt(np.sin((np.arange(_CELLS) + 0.5) / _CELLS * np.pi))
 _TAPER = np.outer(_EDGE, _EDGE)[..., None].repeat(hog.CHANNELS, 2).astype(np.float32)
-_TURNS = "size", "aspect", "size", "angle"
+_TURNS = "size", "", "aspect", "size", "", "angle"
 _LEAST_SIDE = 4.0  # pixels
 _MOST_SIDE = 1.5  # of the frame's longer side
 
@@ -37,7 +37,12 @@ class ScaleEstimator:
         self._grid = CellGrid(_CELLS, _CELLS, _CELLS / config.context, _CELLS / config.context)
         self._first = self._template = self._latest = self._describe(frame, pose)
         self._was_zooming, self._turns = False, itertools.cycle(_TURNS)
-        self._changes = dict.fromkeys(_TURNS, math.inf)  # the latest
+        self._steps = {
+            "size": config.size_step,
+            "aspect": config.aspect_step,
+            "angle": config.angle_step,
+        }
+        self._changes = dict(self._steps)  # the latest that was found of each
         self.match = 1.0
 
     @property
@@ -58,8 +63,12 @@ class ScaleEstimator:
     def estimate(self, frame: np.ndarray, pose: Pose, dt: float) -> Pose:
         """Observe the target, and return its pose with a better size, aspect and angle."""
         config, first = self._config, self._first_pose
+        if not (names := self._due()):
+            return pose
         self.observe(frame, pose)
-        growth, aspect, angle = self._best_changes(frame, pose)
+        for name in names:
+            self._changes[name] = self._best_change(frame, pose, name, self._steps[name])
+        growth, aspect, angle = (self._changes[name] * (name in names) for name in self._steps)
         # Growth by a whole step, twice running, means that the box is falling behind.
         is_zooming = growth == config.size_step and self.match > config.zoom_match
         size = growth * (config.zoom_gain if is_zooming and self._was_zooming else config.size_gain)
@@ -81,14 +90,14 @@ class ScaleEstimator:
             height=_limited(pose.height, first.height, most),
         )
 
-    def _best_changes(self, frame: np.ndarray, pose: Pose) -> list[float]:
-        """Of the size, aspect and angle. To save time they take turns, unless they are changing."""
-        config, turn = self._config, next(self._turns)
-        steps = {"size": config.size_step, "aspect": config.aspect_step, "angle": config.angle_step}
-        for name, step in steps.items():
-            is_due = name == turn or abs(self._changes[name]) > config.busy_share * step
-            self._changes[name] = self._best_change(frame, pose, name, step) if is_due else 0.0
-        return [self._changes[name] for name in steps]
+    def _due(self) -> list[str]:
+        """To save time, the size, aspect and angle take turns, unless they are changing."""
+        turn, share = next(self._turns), self._config.busy_share
+        return [
+            name
+            for name, step in self._steps.items()
+            if name == turn or abs(self._changes[name]) > share * step
+        ]
 
     def _best_change(self, frame: np.ndarray, pose: Pose, name: str, step: float) -> float:
         """The top of the parabola through the matches at -step, 0 and step, but within those."""

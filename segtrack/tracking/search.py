@@ -55,34 +55,37 @@ class Search:
         """The best place. A target that `is_crowded` by a distractor is only sought nearby."""
         config = self._config
         near = self._appearance.find_near(footage.frame, forecast.pose, distractors)
-        if is_crowded and self._is_deflected(near, forecast):
+        miss = near.pose.distance_to(forecast.pose) / forecast.pose.side
+        if is_crowded and not forecast.missing and miss > config.deflection:
             return self._after_collision(footage, forecast, near)
         is_erratic = forecast.spread > config.doubt_spread * forecast.pose.side
-        is_doubtful = is_erratic or forecast.missing or near.confidence < config.doubt_confidence
+        is_odd = is_erratic or miss > config.doubt_miss  # what is found may be a look-alike
+        is_doubtful = is_odd or forecast.missing or near.confidence < config.doubt_confidence
         if not (is_doubtful or self._refiner.is_due(near.confidence, dt)):
-            return Finding(near, None, self._joint(near, self._refiner.worth))
+            return self._unjudged(near)
         if near.confidence < config.least_peak:
             near = near._replace(pose=forecast.pose)
         if forecast.missing > _BRIEF and near.confidence < config.hopeless_peak:
             found = Finding(near, None, self._joint(near, 0.0))
         else:
             found = self._judge(footage, near)
-        if is_crowded or not (is_erratic or found.confidence < config.doubt_confidence):
-            return found
-        return self._search_widely(footage, forecast, distractors, found, is_erratic)
-
-    def _is_deflected(self, near: Candidate, forecast: Forecast) -> bool:
-        """Whether it is clearly not where it would be, had it passed its distractor by."""
-        miss = near.pose.distance_to(forecast.pose) / forecast.pose.side
-        return not forecast.missing and miss > self._config.deflection
+        if is_crowded:
+            return self._vetted(found, forecast) if forecast.missing else found
+        if is_odd or found.confidence < config.doubt_confidence:
+            return self._search_widely(footage, forecast, distractors, found, is_erratic)
+        return found
 
     def _after_collision(self, footage: Footage, forecast: Forecast, near: Candidate) -> Finding:
-        """A collision spoils the velocity, so the nearest to its last place is likeliest."""
-        found = self._appearance.find_near(footage.frame, forecast.last)
-        if found.confidence < self._config.doubt_confidence:
-            return Finding(near, None, self._joint(near, self._refiner.worth))
-        confidence = self._joint(found, self._refiner.worth)
-        return Finding(found, None, confidence, self._config.collision_identity, has_collided=True)
+        """It is not where it would be, had it passed its distractor by.
+
+        A collision spoils the velocity, so the nearest to its last place is likeliest.
+        """
+        config = self._config
+        again = self._appearance.find_near(footage.frame, forecast.last)
+        found = self._vetted(self._unjudged(again), forecast)
+        if min(found.confidence, again.confidence) < config.doubt_confidence:
+            return self._vetted(self._unjudged(near), forecast)
+        return found._replace(identity=config.collision_identity, has_collided=True)
 
     def _search_widely(
         self,
@@ -95,32 +98,31 @@ class Search:
         config = self._config
 
         def merit(found: Finding) -> float:
-            return found.confidence + config.distance_weight * forecast.log_odds(
-                found.candidate.pose
-            )
+            log_odds = forecast.log_odds(found.candidate.pose)
+            return found.confidence + config.distance_weight * log_odds
+
+        def is_new(place: Candidate) -> bool:
+            """A place is worth a second look only if it has turned out to be a streak."""
+            same = [one for one in tried if overlap(place.pose.box, one.pose.box) > _SAME]
+            is_taken = any(overlap(place.pose.box, pose.box) > _TAKEN for pose in distractors)
+            return not is_taken and all(place.streak > one.streak for one in same)
 
         # Where the motion is steady, a place elsewhere is more likely a look-alike than the target.
-        least = (
-            config.least_erratic if is_erratic and not forecast.missing else config.least_elsewhere
-        )
-        lead = 0 if is_erratic else config.lead
+        is_expected = is_erratic and not forecast.missing
+        least = config.least_erratic if is_expected else config.least_elsewhere
         tried, best = [near.candidate], self._vetted(near, forecast)
         for candidate in self._redetector.search(footage, forecast, near.candidate, distractors):
-            box = candidate.pose.box
-            if (
-                any(
-                    overlap(box, one.pose.box) > _SAME and one.streak >= candidate.streak
-                    for one in tried
-                )
-                or any(overlap(box, pose.box) > _TAKEN for pose in distractors)
-                or self._joint(candidate, _BEST_WORTH) < max(least, merit(best) + lead)
-            ):
-                continue
-            tried.append(candidate)
-            found = self._judge(footage, candidate)
-            if found.confidence > least and merit(found) > merit(best) + lead:
-                best = max(best, self._vetted(found, forecast), key=merit)
+            can_win = self._joint(candidate, _BEST_WORTH) > max(least, merit(best))
+            if can_win and is_new(candidate):
+                tried.append(candidate)
+                found = self._judge(footage, candidate)
+                if found.confidence > least and merit(found) > merit(best):
+                    best = max(best, self._vetted(found, forecast), key=merit)
         return best
+
+    def _unjudged(self, candidate: Candidate) -> Finding:
+        """The network's last opinion stands."""
+        return Finding(candidate, None, self._joint(candidate, self._refiner.worth))
 
     def _judge(self, footage: Footage, candidate: Candidate) -> Finding:
         opinion = self._refiner.consult(footage, candidate.pose)
@@ -133,6 +135,8 @@ class Search:
 
     def _vetted(self, found: Finding, forecast: Forecast) -> Finding:
         """With its identity; and with no confidence, if it is more likely a twin."""
+        if found.confidence < self._config.least_peak:  # nothing is there
+            return found
         identity = self._twins.identify(found.candidate, forecast)
         confidence = found.confidence if identity > self._config.least_identity else 0.0
         return found._replace(confidence=confidence, identity=identity)

@@ -61,5 +61,7 @@ def reported(target: Target, identity: float, config: StateConfig) -> Target:
     Faint evidence is still the best to follow, but not enough to call a target tracked.
     """
     is_sure = target.score >= config.sure_score and identity >= config.sure_identity
+    if is_sure and identity == 1:
+        return target
     state = "occluded" if target.state == "tracked" and not is_sure else target.state
     return replace(target, score=identity * target.score, state=state)

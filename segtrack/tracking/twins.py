@@ -2,7 +2,7 @@
 
 Only its way through the picture tells a target from its twin. So the nearest twins are followed
 too, and the search keeps off them. Where the ways meet, or are lost, the target's identity is in
-doubt from then on.
+doubt for a while.
 """
 
 import math
@@ -22,7 +22,7 @@ from segtrack.tracking.redetection import Redetector
 _MOST_TWINS = 3
 _SAME = 0.3  # the overlap from which two places are one
 _JUST_MISSING = 1e-3  # seconds
-_TOSS = 0.5
+_TOSS = 0.5  # the identity of one of two that cannot be told apart
 _AS_GOOD = 0.8  # a place that had this share of its present confidence has not changed
 
 
@@ -56,24 +56,22 @@ class Twins:
         """Start afresh, when the target's place is known."""
         self._twins: list[_Twin] = []
         self._unscouted, self.identity = math.inf, 1.0
-        self._standing = 1.0  # the target's score of late
+        self._standing = 1.0  # how like the first frame the target has been of late
 
     def note_collision(self) -> None:
         """Those that the target has just met no longer go as they did, and must show themselves."""
         for twin in self._twins:
             if twin.has_met:
-                twin.pose, twin.motion = (
-                    twin.last_seen or twin.pose,
-                    MotionModel(self._motion_config),
-                )
-                twin.has_collided = True
+                twin.pose, twin.has_collided = twin.last_seen or twin.pose, True
+                twin.motion = MotionModel(self._motion_config)
 
-    def note_score(self, score: float, dt: float) -> None:
-        self._standing += learning_rate(dt, self._config.standing_memory) * (score - self._standing)
+    def note_match(self, first_match: float, dt: float) -> None:
+        rate = learning_rate(dt, self._config.standing_memory)
+        self._standing += rate * (first_match - self._standing)
 
     def _may_have_strayed(self, own: Forecast) -> bool:
-        """If what was lost had been followed poorly, a seeming twin may be the target itself."""
-        return own.missing > self._config.patience and self._standing < self._config.trusted_score
+        """If what was lost was unlike the first frame, a seeming twin may be the target itself."""
+        return own.missing > self._config.patience and self._standing < self._config.trusted_match
 
     def follow(self, footage: Footage, own: Forecast, dt: float) -> list[Pose]:
         """Move on to a new frame. Returns the poses of the twins that the search must keep off."""
@@ -118,9 +116,8 @@ class Twins:
     def _find(
         self, twin: _Twin, footage: Footage, predicted: Pose, own: Forecast, dt: float
     ) -> bool:
-        found = self._appearance.find_near(
-            footage.frame, predicted, [] if own.missing else [own.pose]
-        )
+        taken = [] if own.missing else [own.pose]
+        found = self._appearance.find_near(footage.frame, predicted, taken)
         is_own = not own.missing and overlap(found.pose.box, own.pose.box) > _SAME
         if is_own or found.confidence < self._config.hold_confidence:
             twin.pose, twin.missing = predicted, twin.missing + dt
@@ -145,17 +142,15 @@ class Twins:
         """The chance that a place is the target's and not a twin's. If it is none, it is a twin."""
         if self._may_have_strayed(own):
             return _TOSS if self._was_there(found) else 1.0
-        if self._was_there(found):
-            self._add(found, own.pose)
+        if confidence := self._was_there(found):
+            self._add(found._replace(confidence=confidence), own.pose)
             return 0.0
         if own.missing and not found.pose.touches(own.pose):
             self._scout_the_past(found.pose)
         # A twin that is in sight elsewhere cannot be this one.
-        unseen = [own._replace(pose=t.pose, last=t.pose) for t in self._twins if t.missing]
-        rivals = sum(
-            math.exp(twin.log_odds(found.pose) - own.log_odds(found.pose)) for twin in unseen
-        )
-        return 1 / (1 + rivals)
+        unseen = [own._replace(pose=twin.pose) for twin in self._twins if twin.missing]
+        odds = [math.exp(twin.log_odds(found.pose) - own.log_odds(found.pose)) for twin in unseen]
+        return 1 / (1 + sum(odds))
 
     def _scout_the_past(self, near: Pose) -> None:
         """Look for one that was around a place, and may have moved there since."""
@@ -166,24 +161,23 @@ class Twins:
 
     def _look_alike(self, frame: np.ndarray, near: Pose, taken: list[Pose]) -> Candidate | None:
         found = self._redetector.look_alike(frame, near.within(frame.shape), taken)
-        if found is None or found.confidence < self._config.least_confidence:
+        if found.confidence < self._config.least_confidence:
             return None
         return None if any(found.pose.touches(pose) for pose in taken) else found
 
-    def _was_there(self, found: Candidate) -> bool:
-        """Whether the place looked the same while the target was still seen elsewhere."""
+    def _was_there(self, found: Candidate) -> float | None:
+        """Its confidence while the target was still seen elsewhere, if that was as good."""
         frame, own, since = self._last_seen
         pose = found.pose.carried(since.inverse)
-        least = self._config.hold_confidence
-        if found.confidence < least or pose.touches(own) or pose != pose.within(frame.shape):
-            return False
+        if overlap(pose.box, own.box) > _SAME / 2 or pose != pose.within(frame.shape):
+            return None
         then = self._appearance.find_near(frame, pose, [own])
-        is_as_good = then.confidence > max(least, _AS_GOOD * found.confidence)
-        return is_as_good and overlap(then.pose.box, pose.box) > _SAME
+        least = max(self._config.hold_confidence, _AS_GOOD * found.confidence)
+        is_same = then.confidence > least and overlap(then.pose.box, pose.box) > _SAME
+        return then.confidence if is_same else None
 
     def _add(self, found: Candidate, own: Pose, missing: float = 0.0) -> None:
-        others = [twin for twin in self._twins if not twin.pose.touches(found.pose)]
-        new = _Twin(found.pose, MotionModel(self._motion_config), found.confidence, missing)
-        self._twins = sorted([*others, new], key=lambda twin: twin.pose.distance_to(own))[
-            :_MOST_TWINS
-        ]
+        twins = [twin for twin in self._twins if not twin.pose.touches(found.pose)]
+        twins.append(_Twin(found.pose, MotionModel(self._motion_config), found.confidence, missing))
+        twins.sort(key=lambda twin: twin.pose.distance_to(own))
+        self._twins = twins[:_MOST_TWINS]
