@@ -94,7 +94,7 @@ class Redetector:
                 found = found if is_on_it else found._replace(confidence=0.0)
                 yield found if found.confidence > found.streak else found._replace(pose=pose)
         if near.confidence < config.enough_confidence:
-            poses = self._propose(footage.frame, last, near.pose, missing, taken)
+            poses = self._propose(footage.frame, last, near.pose, missing, reach, taken)
             tried = [self._appearance.find_around(footage.frame, pose) for pose in poses]
             tried = [found for found in tried if found.pose.distance_to(last) < reach]
             best = max([near, *tried], key=lambda found: found.confidence)
@@ -111,10 +111,16 @@ class Redetector:
         return self._appearance.find_near(frame, own.at(*place).within(frame.shape), taken)
 
     def _propose(
-        self, frame: np.ndarray, last: Pose, near: Pose, missing: float, taken: Sequence[Pose]
+        self,
+        frame: np.ndarray,
+        last: Pose,
+        near: Pose,
+        missing: float,
+        reach: float,
+        taken: Sequence[Pose],
     ) -> list[Pose]:
         """Where to put the windows: at the best places of a scan, and one turned."""
-        places = self._scan(frame, last, missing, taken)
+        places = self._scan(frame, last, missing, reach, taken)
         poses = [self._clear_pose.at(*place).within(frame.shape) for place in places]
         # A cue's scan finds a target at any angle, so its place is the one to turn.
         can_scan = any(cue.can_scan for cue in self._appearance.cues.values())
@@ -122,16 +128,12 @@ class Redetector:
         return [*poses, (poses[-1] if can_scan else near)._replace(angle=angle)]
 
     def _scan(
-        self, frame: np.ndarray, last: Pose, missing: float, taken: Sequence[Pose]
+        self, frame: np.ndarray, last: Pose, missing: float, reach: float, taken: Sequence[Pose]
     ) -> list[Point]:
         """The best place in a wide area by the thumbnail, and by each cue that can scan."""
-        config, scanners = (
-            self._config,
-            [self._match_thumbnail] * bool(missing) + self._cue_scanners(),
-        )
-        if not scanners:
-            return []
-        area = self._choose_area(frame, last, config.scan_size + config.scan_speed * missing)
+        config, scanners = self._config, [self._match_thumbnail, *self._cue_scanners()]
+        sides = min(config.scan_size + config.scan_speed * missing, 2 * reach / last.side + 1)
+        area = self._choose_area(frame, last, sides)
         patch = self._sample_area(frame, area)
         halving = config.scan_prior + (config.scan_prior_speed * missing) ** 1.5
         return [self._best_place(scan(patch), area, last, halving, taken) for scan in scanners]

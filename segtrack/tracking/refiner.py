@@ -6,7 +6,6 @@ So it undoes drift, and follows things that bend and tumble. `scripts/fit_boxes.
 """
 
 import math
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -82,18 +81,15 @@ class Refiner:
         self, sampler: Sampler, frame: np.ndarray, box: Box, config: RefinerConfig, asker: Asker
     ) -> None:
         self._sampler, self._config, self._asker = sampler, config, asker
-        self._first_look = Look.at(sampler, Footage(frame, frame), box)
-        self._hinter = Hinter(self._first_look)
+        look = Look.at(sampler, Footage(frame, frame), box)
+        self._hinter = Hinter(look)
         # Descriptors are made when first needed, which is never while a detector gives every box.
-        self._clear: Look | np.ndarray = self._first_look
+        self._undescribed: Look | None = look
+        self._first = self._clear = _NO_DESCRIPTOR
         self._offset, self.worth = Offset(), _FIRST_WORTH
         self._unasked = self._impatience = 0.0  # seconds since the last opinion: true, and as felt
         self._restlessness = 0.0  # by how much that differed from the box
         self._need = 0.0  # how far the target may have drifted, from 0 to 1
-
-    @cached_property
-    def _first(self) -> np.ndarray:
-        return self._describe(self._first_look)
 
     def box_of(self, pose: Pose) -> Box:
         return self._offset.on_box(pose.box)
@@ -107,14 +103,11 @@ class Refiner:
         return self._impatience > config.interval
 
     def consult(self, footage: Footage, pose: Pose) -> Opinion:
-        if isinstance(self._clear, Look):
-            is_first = self._clear is self._first_look
-            self._clear = self._first if is_first else self._describe(self._clear)
+        if self._undescribed:
+            given = self._ask(self._undescribed, _NO_DESCRIPTOR, _NO_DESCRIPTOR)
+            self._first, self._clear, self._undescribed = given.descriptor, given.descriptor, None
         look = Look.at(self._sampler, footage, self.box_of(pose))
         return self._ask(look, self._first, self._clear)
-
-    def _describe(self, look: Look) -> np.ndarray:
-        return self._ask(look, _NO_DESCRIPTOR, _NO_DESCRIPTOR).descriptor
 
     def _ask(self, look: Look, first: np.ndarray, clear: np.ndarray) -> Opinion:
         answer, descriptor = self._asker(look, self._hinter.hints(look), first, clear)
@@ -150,10 +143,10 @@ class Refiner:
         return pose
 
     def take(self, frame: np.ndarray, box: Box, dt: float) -> None:
-        """Take a box that is known to be right, and is the pose's own."""
-        self._clear = Look.at(self._sampler, Footage(frame, frame), box)
-        self._hinter.learn(self._clear, learning_rate(dt, self._config.colour_memory))
-        self._offset, self.worth = Offset(), _FIRST_WORTH
+        """Take a box that is known to be right, and is the pose's own, in place of the first."""
+        self._undescribed = look = Look.at(self._sampler, Footage(frame, frame), box)
+        self._hinter.learn(look, learning_rate(dt, self._config.colour_memory))
+        self._offset, self.worth, self._impatience = Offset(), _FIRST_WORTH, 0.0
 
     def _step_toward(self, opinion: Opinion, box: Box, urgency: float) -> Offset:
         """Most of the way if it is sure, but hardly at all within its own error.
