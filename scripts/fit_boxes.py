@@ -4,7 +4,7 @@
 
 DATA holds the data sets, as docs/performance.md lays them out. It needs the teachers' labels of
 `fit_masks.py`, and makes them if there are none. The rest takes about half an hour on two cores,
-and 14 GB of memory. Run `fit_tracker.py` afterwards.
+and 16 GB of memory. Run `fit_tracker.py` afterwards.
 """
 
 import mmap
@@ -24,7 +24,7 @@ from fitting.boxes.examples import EXAMPLE, Question, fill_examples
 from fitting.boxes.network import BoxHead, loss_of, write_network
 from fitting.boxes.practice import practise
 from fitting.descent import Batch, descend
-from fitting.masks.labelled import load_labelled
+from fitting.masks.labelled import labels_option, load_labelled
 from fitting.masks.pictures import Subjects
 from numpy.random import Generator
 
@@ -96,13 +96,7 @@ def fit_head(clips: Clips, rng: Generator) -> BoxHead:
 @click.command(help=__doc__)
 @click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--seed", default=0, show_default=True)
-@click.option(
-    "--labels",
-    default="out/mask_labels.pickle",
-    show_default=True,
-    type=Path,
-    help="Where the teachers' labels are kept from run to run.",
-)
+@labels_option
 def main(data: Path, seed: int, labels: Path) -> None:
     cv2.setNumThreads(1)
     torch.set_num_threads(1)

@@ -15,7 +15,7 @@ import numpy as np
 import torch
 from fitting.masks import cutting, following
 from fitting.masks.encoder import write_encoder
-from fitting.masks.labelled import load_labelled
+from fitting.masks.labelled import labels_option, load_labelled
 from fitting.masks.pictures import Subjects
 from fitting.masks.voter import fit_voter
 
@@ -29,13 +29,7 @@ CUTOUT_STEPS, CLIP_STEPS = 12_000, 10_000
 @click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--seed", default=0, show_default=True)
 @click.option("--only", type=click.Choice(["cutouts", "clips"]), help="Refit only this voter.")
-@click.option(
-    "--labels",
-    default="out/mask_labels.pickle",
-    show_default=True,
-    type=Path,
-    help="Where the teachers' labels are kept from run to run.",
-)
+@labels_option
 def main(data: Path, seed: int, only: str | None, labels: Path) -> None:
     cv2.setNumThreads(1)
     torch.set_num_threads(1)  # the other core practises

@@ -3,7 +3,7 @@
     uv run python scripts/fit_tracker.py DATA
 
 DATA holds `tracking`, `masks` and `bsds/train`, as docs/performance.md lays them out. Every second
-clip is fitted on, and the others only report. It takes about a quarter of an hour on two cores.
+clip is fitted on, and the others only report. It takes about twenty minutes on two cores.
 
 It starts from the shipped values. One run of the tracker is too noisy to judge a constant by, so
 all are varied at once, up or down, in a factorial design where each one's effect can be told apart.

@@ -8,7 +8,8 @@ import pytest
 from conftest import DATA
 from scenes import filmed, ground, with_ball
 
-from segtrack.tracking.camera import EXACT, ROUGH, STILL, Camera, Similarity
+from segtrack.tracking.camera import EXACT, ROUGH, Camera
+from segtrack.tracking.similarity import STILL, Similarity
 
 PHOTO = cv2.resize(cv2.imread(str(DATA / "coffee.png"), cv2.IMREAD_COLOR_RGB), (1200, 800))
 COUNT = 40
@@ -71,7 +72,7 @@ def test_each_step_is_found_roughly(move):
 @pytest.mark.parametrize("gain", [1, 0.002], ids=["wide", "faint"])
 def test_measured_frames_are_followed_too(gain):
     frames = [filmed(PHOTO[..., 1], 400 + 5 * n, 400)[0] * np.float32(gain) + 900 for n in range(9)]
-    assert follow(frames)[0]((0, 0)) == pytest.approx((-40, 0), abs=0.5)
+    assert follow(frames)[0]((160, 120)) == pytest.approx((120, 120), abs=0.5)
 
 
 @pytest.mark.parametrize("in_step", [True, False], ids=["marching", "milling"])

@@ -111,7 +111,7 @@ NEEDS = {
     jumping: {"redetection": {"enough_confidence": 0.0}},
     fading: {"baseline": {"memory": NEVER}},
     reappearing: {"search": {"least_elsewhere": NEVER}},
-    reappearing_with_a_far_twin: {"redetection": {"scan_prior": NEVER}},
+    reappearing_with_a_far_twin: {"redetection": {"scan_prior": NEVER, "anywhere_after": 0.0}},
 }
 NO_CORRECTION = {"refiner": {"gain": 0.0, "urgency": 0.0}}
 # For some, another part can stand in, and so must be off to show what this one does.
@@ -119,6 +119,7 @@ STAND_INS = {
     approaching: NO_CORRECTION,
     widening: NO_CORRECTION,
     turning: NO_CORRECTION,
+    zooming: NO_CORRECTION,
     speeding: {"search": {"least_elsewhere": NEVER, "least_erratic": NEVER}},
     fading: NO_CORRECTION | {"search": {"worth_weight": 0.0}},
 }

@@ -3,9 +3,10 @@
 from segtrack.pipeline.channels import ThreeChannels
 from segtrack.pipeline.frame import Frame
 from segtrack.pipeline.stage import Frames
-from segtrack.tracking.camera import EXACT, STILL, Camera, Similarity
+from segtrack.tracking.camera import EXACT, Camera
 from segtrack.tracking.measurements import Viewpoint
 from segtrack.tracking.sampling import check_frame
+from segtrack.tracking.similarity import STILL, Similarity
 
 
 def with_viewpoints(frames: Frames) -> Frames:
@@ -18,9 +19,7 @@ def with_viewpoints(frames: Frames) -> Frames:
             share = "every frame" if unheld == count else f"{unheld:,} of {count:,} frames"
         yield frame
     if frame and unheld:
-        note = (
-            f"in {share} the background gives nothing to hold on to, so the camera counts as still"
-        )
+        note = f"in {share} the background gives nothing to hold on to, so the camera's motion is not known"
         frame.origin.notes = [*frame.origin.notes, note]
 
 

@@ -13,28 +13,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from segtrack.shapes import Box, Point
-
-
-class Similarity(NamedTuple):
-    """A turn and a zoom, and then a shift. Points are complex numbers, x + iy."""
-
-    factor: complex = 1
-    shift: complex = 0
-
-    def __call__(self, point: Point) -> Point:
-        moved = self.factor * complex(*point) + self.shift
-        return moved.real, moved.imag
-
-    def then(self, other: "Similarity") -> "Similarity":
-        return Similarity(other.factor * self.factor, other.factor * self.shift + other.shift)
-
-    def mean_with(self, other: "Similarity") -> "Similarity":
-        return Similarity((self.factor + other.factor) / 2, (self.shift + other.shift) / 2)
-
-    @property
-    def inverse(self) -> "Similarity":
-        return Similarity(1 / self.factor, -self.shift / self.factor)
+from segtrack.shapes import Box
+from segtrack.tracking.similarity import STILL, Similarity
 
 
 class Effort(NamedTuple):
@@ -50,7 +30,6 @@ class Effort(NamedTuple):
     rests: bool = False  # whether a camera that goes on as it did is looked at every second frame
 
 
-STILL = Similarity()
 # One is enough to predict with, and the other to measure with.
 ROUGH = Effort(side=96, averaged=1, spacing=10, spots=24, window=8, levels=2, steps=3, rests=True)
 EXACT = Effort(side=400, averaged=2, spacing=18, spots=600, window=16, levels=4, steps=10)
@@ -68,9 +47,9 @@ _MOST_AGREEING = 0.55  # and when this share of them agree
 _LEAST_AGREEING = 0.2  # of the keyframe's spots
 _LEAST_SPREAD = 0.1  # the share of the frame that lies among them
 _LEAST_AT_REST, _WIDE_SPREAD = 0.04, 0.25  # likewise: with so many at rest, the others are a crowd
-_LEAST_CENTRAL = 3
+_LEAST_CENTRAL = 3  # of those, away from the picture's edges
 _RENEW_BELOW = 0.7  # the share of the most spots that agreed, below which a keyframe is old
-_CALM_FRAMES = 3
+_CALM_FRAMES = 3  # before it rests
 _CONTRAST = 40  # grey levels to a deviation, for frames that are not 8-bit
 
 

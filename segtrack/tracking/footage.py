@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from segtrack.tracking.camera import ROUGH, STILL, Camera, Similarity
+from segtrack.tracking.camera import ROUGH, Camera
+from segtrack.tracking.similarity import STILL, Similarity
 
 
 class Footage(NamedTuple):

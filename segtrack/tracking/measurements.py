@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from segtrack.shapes import Point
-from segtrack.tracking.camera import STILL, Similarity
+from segtrack.tracking.similarity import STILL, Similarity
 from segtrack.tracking.target import Target
 
 Row = dict[str, Any]

@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from segtrack.tracking.camera import Similarity
 from segtrack.tracking.config import MotionConfig, learning_rate
 from segtrack.tracking.footage import Footage
 from segtrack.tracking.pose import Pose
+from segtrack.tracking.similarity import Similarity
 
 _LEAST_MISS = 0.01  # sides, so that no guess is ever taken for exact
 _SMALL = 0.03  # of the frame's longer side

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from segtrack.shapes import Box, Point, shared_area
-from segtrack.tracking.camera import Similarity
+from segtrack.tracking.similarity import Similarity
 
 _FAST_SIZES = np.array([16, 18, 20, 24, 30, 32, 36, 40, 48, 54, 60, 64])  # for the FFT
 _MOST_ASPECT = 8  # a thinner target is stretched to this

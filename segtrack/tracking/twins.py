@@ -11,13 +11,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from segtrack.shapes import overlap
-from segtrack.tracking.camera import Similarity
 from segtrack.tracking.config import TrackerConfig, learning_rate
 from segtrack.tracking.footage import Footage
 from segtrack.tracking.fusion import Appearance, Candidate
 from segtrack.tracking.motion import Forecast, MotionModel
 from segtrack.tracking.pose import Pose
 from segtrack.tracking.redetection import Redetector
+from segtrack.tracking.similarity import Similarity
 
 _MOST_TWINS = 3
 _SAME = 0.3  # the overlap from which two places are one

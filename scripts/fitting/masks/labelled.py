@@ -7,6 +7,7 @@ import pickle
 from pathlib import Path
 from typing import NamedTuple
 
+import click
 import numpy as np
 
 from benchmarks import data
@@ -17,6 +18,14 @@ from segtrack.shapes import Outline
 STILLS = 3  # frames of each clip, which also serve as photos
 FRAMES, STEP = 48, 3  # how many frames of a clip with boxes alone are labelled, and how far apart
 SAME = 0.5  # the overlap from which a teacher's mask is of a thing that has a true one
+
+labels_option = click.option(
+    "--labels",
+    default="out/mask_labels.pickle",
+    show_default=True,
+    type=Path,
+    help="Where the teachers' labels are kept from run to run.",
+)
 
 
 class Photo(NamedTuple):
