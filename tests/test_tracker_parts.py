@@ -121,7 +121,8 @@ STAND_INS = {
     turning: NO_CORRECTION,
     zooming: NO_CORRECTION,
     speeding: {"search": {"least_elsewhere": NEVER, "least_erratic": NEVER}},
-    fading: NO_CORRECTION | {"search": {"worth_weight": 0.0}},
+    # The box network also speaks through the confidence and through the score.
+    fading: NO_CORRECTION | {"search": {"worth_weight": 0.0}, "state": {"sure_score": 0.0}},
 }
 every_scene = pytest.mark.parametrize("scene", NEEDS, ids=lambda scene: scene.__name__)
 

@@ -19,7 +19,8 @@ def with_viewpoints(frames: Frames) -> Frames:
             share = "every frame" if unheld == count else f"{unheld:,} of {count:,} frames"
         yield frame
     if frame and unheld:
-        note = f"in {share} the background gives nothing to hold on to, so the camera's motion is not known"
+        cause = f"in {share} the background gives nothing to hold on to"
+        note = f"{cause}, so the camera's motion is not known"
         frame.origin.notes = [*frame.origin.notes, note]
 
 
