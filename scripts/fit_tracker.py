@@ -63,7 +63,6 @@ KEPT = {
     "refiner.dead_zone": "it keeps jitter out of measured speeds",
     "state.sure_score": "the manual promises it",
     "state.sure_identity": "the manual promises it",
-    "motion.detected_trust": "it needs a detector",
     "motion.crowded_trust": "it needs several targets",
     "motion.crowded_position_gain": "it needs several targets",
     "colour.distractor_similarity": "it needs several targets",

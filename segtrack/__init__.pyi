@@ -20,7 +20,7 @@ from .pipeline.frame import Frame as Frame
 from .pipeline.runner import run as run
 from .segmentation.result import Segmentation as Segmentation
 from .tiles.result import TiledSegmentation as TiledSegmentation
+from .tracking.detections import Detection as Detection
 from .tracking.multi import MultiTracker as MultiTracker
-from .tracking.target import Detection as Detection
 from .tracking.target import Target as Target
 from .tracking.tracker import Tracker as Tracker

@@ -10,6 +10,7 @@ MERGE = 0.5
 PREVIEW_SIDE = 4096
 PIXEL_UNIT = "px"
 CUES = ("color", "template")
+MAX_GAP = 60
 POINT_KERNEL = "gaussian"
 
 # Limits

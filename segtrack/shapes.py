@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import cv2
@@ -40,12 +41,24 @@ class Outline:
 
     @property
     def box(self) -> Box:
-        return (
-            float(self.left),
-            float(self.top),
-            float(self.pixels.shape[1]),
-            float(self.pixels.shape[0]),
-        )
+        x, y, width, height = map(float, self.bounds)
+        return x, y, width, height
+
+    @property
+    def bounds(self) -> tuple[int, int, int, int]:
+        """The box, in whole numbers."""
+        return self.left, self.top, self.pixels.shape[1], self.pixels.shape[0]
+
+    @cached_property
+    def area(self) -> int:
+        return int(np.count_nonzero(self.pixels))
+
+    @cached_property
+    def centroid(self) -> Point:
+        """The mean of its pixels' middles."""
+        moments = cv2.moments(self.pixels.astype(np.uint8))
+        count = moments["m00"] or 1
+        return self.left + moments["m10"] / count + 0.5, self.top + moments["m01"] / count + 0.5
 
     @property
     def window(self) -> tuple[slice, slice]:
@@ -67,6 +80,11 @@ class Outline:
         ]
         pixels[max(self.top - y, 0) :, max(self.left - x, 0) :][*map(slice, shared.shape)] = shared
         return pixels
+
+    def hull(self) -> "Outline":
+        pixels = self.pixels.astype(np.uint8)
+        cv2.fillConvexPoly(pixels, cv2.convexHull(cv2.findNonZero(pixels)), (1,))
+        return Outline(self.left, self.top, pixels.astype(bool), self.frame_shape)
 
     def trimmed(self) -> "Outline":
         return self.from_mask(self.pixels, self.left, self.top, self.frame_shape)
@@ -98,6 +116,27 @@ def _stretched_rows(
     return padded[before] * (1 - past) + padded[before + 1] * past, first
 
 
+def joined(outlines: Sequence[Outline]) -> Outline:
+    boxes = np.array([outline.bounds for outline in outlines])
+    start, end = boxes[:, :2].min(0), (boxes[:, :2] + boxes[:, 2:]).max(0)
+    bounds = [*start.tolist(), *(end - start).tolist()]
+    pixels = np.any([outline.within(bounds) for outline in outlines], axis=0)
+    return Outline(bounds[0], bounds[1], pixels, outlines[0].frame_shape)
+
+
+def outlines_of(labels: np.ndarray) -> list[Outline]:
+    """One for each value above 0 in a label image, in order of value."""
+    from scipy import ndimage
+
+    values, numbers = np.unique(labels[labels > 0], return_inverse=True)
+    compact = np.zeros(labels.shape, np.int32)  # since the values can be huge
+    compact[labels > 0] = numbers + 1
+    return [
+        Outline(columns.start, rows.start, labels[rows, columns] == value, labels.shape)
+        for value, (rows, columns) in zip(values, ndimage.find_objects(compact), strict=True)
+    ]
+
+
 def centre_of(box: Sequence[float]) -> Point:
     return box[0] + box[2] / 2, box[1] + box[3] / 2
 
@@ -106,6 +145,14 @@ def shared_area(first: Sequence[float], second: Sequence[float]) -> float:
     width = min(first[0] + first[2], second[0] + second[2]) - max(first[0], second[0])
     height = min(first[1] + first[3], second[1] + second[3]) - max(first[1], second[1])
     return max(width, 0) * max(height, 0)
+
+
+def shared_areas(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Likewise for every pair from two arrays of boxes: (len(first), len(second))."""
+    (x, y, width, height), (to_x, to_y, to_width, to_height) = first.T[..., None], second.T
+    across = np.minimum(x + width, to_x + to_width) - np.maximum(x, to_x)
+    down = np.minimum(y + height, to_y + to_height) - np.maximum(y, to_y)
+    return np.maximum(across, 0) * np.maximum(down, 0)
 
 
 def overlap(first: Sequence[float], second: Sequence[float]) -> float:

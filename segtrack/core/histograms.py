@@ -145,3 +145,37 @@ def _radius(kernel: Ellipse, x: int, y: int) -> float:
         (y - kernel.y) * (1 / kernel.half_height),
     )
     return across**2 + down**2
+
+
+@compiled
+def stripe_signatures(
+    bins: np.ndarray, kernel: np.ndarray, colours: int, surround_weight: float
+) -> np.ndarray:
+    """The square roots of background-weighted histograms, for many boxes of several stripes each.
+
+    `bins` is (boxes, stripes, samples) uint8, each below `colours`. `kernel`, (stripes, samples),
+    has each sample's weight, and 0 for those beside the box. A colour that is common there is played
+    down. Returns (boxes, stripes * colours) float32, with rows of length 1.
+    """
+    boxes, stripes, samples = bins.shape
+    signatures = np.empty((boxes, stripes, colours), np.float32)
+    inside, beside = np.empty(colours, np.float32), np.empty(colours, np.float32)
+    for stripe in range(stripes):
+        weights = kernel[stripe]
+        mass, unit = 0.0, 0.0
+        for sample in range(samples):
+            mass, unit = mass + weights[sample], unit + (weights[sample] == 0)
+        for box in range(boxes):
+            inside.fill(0)
+            beside.fill(1e-9)
+            for sample in range(samples):
+                colour = bins[box, stripe, sample]
+                inside[colour] += weights[sample] / mass
+                beside[colour] += (weights[sample] == 0) * surround_weight / unit
+            total = np.float32(0)
+            for colour in range(colours):
+                inside[colour] *= inside[colour] / (inside[colour] + beside[colour])
+                total += inside[colour] * np.float32(stripes)
+            for colour in range(colours):
+                signatures[box, stripe, colour] = np.sqrt(inside[colour] / total)
+    return signatures.reshape(boxes, stripes * colours)

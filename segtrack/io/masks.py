@@ -11,7 +11,7 @@ from segtrack import defaults
 from segtrack.errors import DataError
 from segtrack.io.formats import open_file
 from segtrack.io.image_writers import flatten
-from segtrack.shapes import Outline
+from segtrack.shapes import Outline, outlines_of
 
 _LEAST_LEVELS = 3  # of a soft mask, besides black
 _NEARLY_WHITE = 0.9
@@ -45,10 +45,7 @@ def read_outlines(path: Path) -> list[Outline]:
         raise DataError(
             f"{path}: {labels.max()} objects are past the limit of {defaults.MAX_TARGETS}"
         )
-    return [
-        Outline(columns.start, rows.start, labels[rows, columns] == label, labels.shape)
-        for label, (rows, columns) in enumerate(ndimage.find_objects(labels), 1)
-    ]
+    return outlines_of(labels)
 
 
 def _by_value(values: np.ndarray, is_marked: Any) -> np.ndarray:

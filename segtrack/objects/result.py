@@ -52,13 +52,18 @@ class Objects:
     @property
     def count(self) -> int:
         """The number of objects."""
-        return len(self._candidates.scores)
+        return len(self.scores)
 
     @property
     def boxes(self) -> np.ndarray:
         """(count, 4): each object's x, y, width and height, in pixels."""
         starts, stops = (corner[:, :0:-1] for corner in self._candidates.measures.corners())
         return np.hstack([starts, stops - starts])
+
+    @property
+    def scores(self) -> np.ndarray:
+        """(count,): as in `table`."""
+        return self._candidates.scores
 
     @property
     def unit(self) -> str:
@@ -123,7 +128,7 @@ class Objects:
             (60, 80, 3)
         """
         image, labels = self._labelled.preview(longest_side, self._band)
-        return draw_objects(image, labels, self._candidates.scores < _SURE)
+        return draw_objects(image, labels, self.scores < _SURE)
 
     def _repr_png_(self) -> bytes:
         return encode_png(self.overlay(NOTEBOOK_SIDE))

@@ -22,8 +22,8 @@ from segtrack.pipeline.stage import BuiltIn, Frames
 from segtrack.segmentation.pixels import Layout, read_layout, read_pixels
 from segtrack.shapes import Outline
 from segtrack.tiles.detection import detect_objects
-from segtrack.tracking.detection import MotionDetector
-from segtrack.tracking.target import Detection
+from segtrack.tracking.foreground import MotionDetector
+from segtrack.tracking.detections import Detection
 
 
 def detect_described(

@@ -12,7 +12,7 @@ from segtrack.pipeline.frame import Frame
 from segtrack.pipeline.regions import in_memory
 from segtrack.pipeline.stage import BuiltIn, Frames
 from segtrack.shapes import check_box
-from segtrack.tracking.target import Detection
+from segtrack.tracking.detections import Detection
 
 _MOST_LABELLED = 8  # with more targets, only their ids are written
 

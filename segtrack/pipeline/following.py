@@ -18,7 +18,7 @@ from segtrack.pipeline.frame import Frame
 from segtrack.pipeline.prompts import when_due
 from segtrack.pipeline.stage import BuiltIn, Frames
 from segtrack.shapes import Outline, check_box, check_point, each_of
-from segtrack.tracking.target import Detection
+from segtrack.tracking.detections import Detection
 
 _MOST_CHANNELS = 4  # past which a lone frame is more likely a clip that was saved wrongly
 

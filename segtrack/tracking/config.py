@@ -30,11 +30,11 @@ def learning_rate(dt: float, memory: float) -> float:
     return -math.expm1(-dt / memory)
 
 
-class _Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     pass
 
 
-class StateConfig(_Section, frozen=True):
+class StateConfig(Section, frozen=True):
     """When a target counts as tracked, occluded or lost."""
 
     hold_confidence: float  # below it, a tracked target becomes occluded
@@ -44,7 +44,7 @@ class StateConfig(_Section, frozen=True):
     sure_identity: float  # a target that is less sure not to be a twin is reported as occluded
 
 
-class ScoreConfig(_Section, frozen=True):
+class ScoreConfig(Section, frozen=True):
     """The weights of the `Evidence` in `state.py`, in its order, for the log-odds of the score."""
 
     base: float
@@ -57,7 +57,7 @@ class ScoreConfig(_Section, frozen=True):
     missing: float
 
 
-class MotionConfig(_Section, frozen=True):
+class MotionConfig(Section, frozen=True):
     """A gain is the share of the way that an estimate moves toward each measurement.
 
     Gains are not times, because a box jitters as much from frame to frame at any rate.
@@ -66,7 +66,6 @@ class MotionConfig(_Section, frozen=True):
     quick_gain: float  # of the velocity, for the guesses that follow it quickly
     slow_gain: float
     acceleration_gain: float
-    detected_trust: float  # those gains count for this much with a detector's boxes, which jitter
     crowded_trust: float  # and while the target overlaps a distractor
     crowded_position_gain: float  # it then also moves only part of the way to the peak
     miss_memory: float  # of how far each guess has missed
@@ -78,7 +77,7 @@ class MotionConfig(_Section, frozen=True):
     coasting_memory: float  # a missing target's velocity dies away
 
 
-class FusionConfig(_Section, frozen=True):
+class FusionConfig(Section, frozen=True):
     """The search window, and how the cues' responses in it are combined."""
 
     window_cells: float  # along the side of a square search window
@@ -88,7 +87,7 @@ class FusionConfig(_Section, frozen=True):
     prior_width: float  # sigma of the Gaussian prior on the target's shift
 
 
-class BaselineConfig(_Section, frozen=True):
+class BaselineConfig(Section, frozen=True):
     """A cue's baseline is the response that it usually finds for the target."""
 
     memory: float
@@ -98,7 +97,7 @@ class BaselineConfig(_Section, frozen=True):
     least_match: float  # the least share of it that counts, so that no cue can veto the others
 
 
-class ColourConfig(_Section, frozen=True):
+class ColourConfig(Section, frozen=True):
     memory: float  # of the histograms
     anchor_memory: float  # the target's also returns to the first frame's, which undoes drift
     background_margin: float  # how far past the box the background's histogram reaches
@@ -109,7 +108,7 @@ class ColourConfig(_Section, frozen=True):
     distractor_similarity: float  # above this Bhattacharyya coefficient, two targets look alike
 
 
-class TemplateConfig(_Section, frozen=True):
+class TemplateConfig(Section, frozen=True):
     memory: float  # of the features' mean and variance
     warm_up: float  # the nth frame is learned at no less than this over n
     first_baseline: float  # a share of the first frame's response, which flatters the filter
@@ -120,7 +119,7 @@ class TemplateConfig(_Section, frozen=True):
     chroma_gain: float  # that of the two colour channels
 
 
-class ScaleConfig(_Section, frozen=True):
+class ScaleConfig(Section, frozen=True):
     """Size and aspect are logarithms, and angles are radians."""
 
     context: float  # the template's size over the box's
@@ -139,7 +138,7 @@ class ScaleConfig(_Section, frozen=True):
     return_memory: float  # aspect and angle return to the first frame's
 
 
-class RefinerConfig(_Section, frozen=True):
+class RefinerConfig(Section, frozen=True):
     """When the box network is asked, and how far it is followed."""
 
     interval: float  # between two questions, about a target that is steady
@@ -158,7 +157,7 @@ class RefinerConfig(_Section, frozen=True):
     clear_confidence: float  # and so is one about a place in which the cues have more than this
 
 
-class LearningConfig(_Section, frozen=True):
+class LearningConfig(Section, frozen=True):
     """When the cues learn."""
 
     interval: float  # between two times
@@ -167,7 +166,7 @@ class LearningConfig(_Section, frozen=True):
     clear_confidence: float  # above it, the target's pose and thumbnail are kept to search with
 
 
-class SearchConfig(_Section, frozen=True):
+class SearchConfig(Section, frozen=True):
     """Choosing among places. A worth is the overlap that the box network expects."""
 
     worth_weight: float  # confidence is the cues' own, plus this for each unit of worth
@@ -185,7 +184,7 @@ class SearchConfig(_Section, frozen=True):
     least_identity: float  # a place that is less sure not to be a twin's is passed over
 
 
-class RedetectionConfig(_Section, frozen=True):
+class RedetectionConfig(Section, frozen=True):
     """Looking elsewhere than where the target should be."""
 
     least_arrival: float  # the share of a box that must have turned to the target's colour
@@ -202,7 +201,7 @@ class RedetectionConfig(_Section, frozen=True):
     scouting_size: float  # the side of the area that is scanned for twins
 
 
-class TwinsConfig(_Section, frozen=True):
+class TwinsConfig(Section, frozen=True):
     """Other things that look like the target."""
 
     scouting_interval: float  # between two looks for a new one
@@ -218,7 +217,7 @@ class TwinsConfig(_Section, frozen=True):
     doubt_memory: float  # of that doubt
 
 
-class TrackerConfig(_Section, frozen=True):
+class TrackerConfig(Section, frozen=True):
     state: StateConfig
     score: ScoreConfig
     motion: MotionConfig

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from segtrack.errors import DataError
 from segtrack.tracking.camera import ROUGH, Camera
 from segtrack.tracking.similarity import STILL, Similarity
 
@@ -16,6 +17,14 @@ class Footage(NamedTuple):
     step: Similarity = STILL  # how the background moved from `before` to `frame`
 
 
+def require_alike(frame: np.ndarray, shape: tuple[int, ...], dtype: np.dtype) -> None:
+    if (frame.shape, frame.dtype) != (shape, dtype):
+        raise DataError(
+            f"a frame is {frame.dtype} of shape {frame.shape}, but the first was "
+            f"{dtype} of shape {shape}: all must be alike"
+        )
+
+
 class Reel:
     """Turns frames into footage. It copies them, since callers reuse their buffers."""
 
@@ -26,6 +35,10 @@ class Reel:
     @property
     def is_empty(self) -> bool:
         return self._latest is None
+
+    def check(self, frame: np.ndarray) -> None:
+        if self._latest:
+            require_alike(frame, self._latest.frame.shape, self._latest.frame.dtype)
 
     def advance(self, frame: np.ndarray) -> Footage:
         frame, latest = frame.copy(), self._latest

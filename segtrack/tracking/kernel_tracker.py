@@ -7,10 +7,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from segtrack.errors import DataError
 from segtrack.shapes import Box, Outline, check_box_suits
 from segtrack.tracking.config import CONFIG, TrackerConfig, frame_interval
-from segtrack.tracking.footage import Footage
+from segtrack.tracking.footage import Footage, require_alike
 from segtrack.tracking.fusion import Appearance
 from segtrack.tracking.looks import Asker, ask_box_network
 from segtrack.tracking.motion import MotionModel
@@ -102,30 +101,26 @@ class KernelTracker:
             self.twins.scout(footage.frame, self._pose, dt)
         return self._report()
 
-    def correct(
-        self, footage: Footage, box: Box, outline: Outline | None, dt: float | None
-    ) -> Target:
-        """Take a detector's box as the truth for the next frame, in place of `update`.
+    def correct(self, frame: np.ndarray, box: Box, outline: Outline | None, dt: float | None) -> None:
+        """Take a detector's box as the truth for a frame, in place of `update`.
 
         Only a `MaskTracker` has a use for its outline.
         """
-        self._admit(frame := footage.frame)
-        pose, dt, was_seen = Pose.from_box(box), frame_interval(dt), self.status.state == "tracked"
-        self._move(footage, pose, dt, self._config.motion.detected_trust, was_seen)
-        self.status = CERTAIN
+        self._admit(frame)
+        pose, dt = Pose.from_box(box), frame_interval(dt)
+        self._pose, self.status = pose, CERTAIN
         self.twins.forget()
         self._scale.observe(frame, pose)
         self._refiner.take(frame, box, dt)
         self._learn(frame, Finding(self.appearance.find_near(frame, pose), None, 1.0), dt)
         self.target = Target(box, 1.0, "tracked")
-        return self.target
+
+    def launch(self, step: complex, spread: float, dt: float | None) -> None:
+        """Say how far it should go against the background in the next frame, give or take."""
+        self._motion.launch(step / frame_interval(dt), spread, frame_interval(dt))
 
     def _admit(self, frame: np.ndarray) -> None:
-        if (frame.shape, frame.dtype) != (self._shape, self._dtype):
-            raise DataError(
-                f"a frame is {frame.dtype} of shape {frame.shape}, but the first was "
-                f"{self._dtype} of shape {self._shape}: all must be alike"
-            )
+        require_alike(frame, self._shape, self._dtype)
         self._sampler.follow_level(frame)
 
     def _move(self, footage: Footage, pose: Pose, dt: float, trust: float, was_seen: bool) -> None:

@@ -67,12 +67,12 @@ class MaskTracker:
     def predict(self, footage: Footage, dt: float | None) -> Pose:
         return self._kernel.predict(footage, dt)
 
-    def correct(
-        self, footage: Footage, box: Box, outline: Outline | None, dt: float | None
-    ) -> Target:
-        self._kernel.correct(footage, box, None, dt)
-        self.target = Target(box, 1.0, "tracked", outline=self._start(footage.frame, box, outline))
-        return self.target
+    def correct(self, frame: np.ndarray, box: Box, outline: Outline | None, dt: float | None) -> None:
+        self._kernel.correct(frame, box, None, dt)
+        self.target = Target(box, 1.0, "tracked", outline=self._start(frame, box, outline))
+
+    def launch(self, step: complex, spread: float, dt: float | None) -> None:
+        self._kernel.launch(step, spread, dt)
 
     def update(
         self, footage: Footage, dt: float | None, distractors: Sequence[Pose] = ()

@@ -18,6 +18,7 @@ from segtrack.tracking.similarity import Similarity
 
 _LEAST_MISS = 0.01  # sides, so that no guess is ever taken for exact
 _SMALL = 0.03  # of the frame's longer side
+_LAUNCH_STEPS = 4  # a velocity that is given counts as the mean of so many steps
 _IMPACT = 3.0  # a miss of this many usual ones is a bounce or a hit, and no steady acceleration
 
 
@@ -103,6 +104,14 @@ class MotionModel:
                 guess.velocity += max(gain, trust / self._steps) * miss / dt
             guess.variance += rate * (abs(miss) ** 2 - guess.variance)
         self._last_dt = dt
+
+    def launch(self, velocity: complex, spread: float, dt: float) -> None:
+        """Take a velocity against the background as known. A step misses by `spread` pixels."""
+        for guess in self._guesses:
+            guess.velocity, guess.acceleration = velocity * bool(guess.velocity_gain), 0
+            miss = abs(velocity - guess.velocity) * dt
+            guess.variance = (spread**2 + miss**2) * (1 if guess.is_on_background else 2)
+        self._steps, self._last_dt = _LAUNCH_STEPS, dt
 
     def coast(self, dt: float) -> None:
         """Slow down, over a frame in which the target was not seen."""

@@ -1,71 +1,63 @@
-"""Several targets at once, which keep off each other."""
+"""Several targets at once: those that the user gives, and those that a detector finds."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from segtrack import defaults
-from segtrack.errors import UsageError
+from segtrack.errors import DataError, UsageError, require_count
+from segtrack.tracking.carrying import carry
 from segtrack.tracking.cues import check_cues
+from segtrack.tracking.detections import read_detections
 from segtrack.tracking.exclusion import share_out
 from segtrack.tracking.footage import Reel
-from segtrack.tracking.pose import Pose
 from segtrack.tracking.sampling import check_frame
 from segtrack.tracking.target import Target
-from segtrack.tracking.tracker import AnyTracker, check_dt, start_tracker
+from segtrack.tracking.track import Identity, Track
+from segtrack.tracking.tracker import check_dt, new_tracker, start_tracker
 
-_NEAR = 2.0  # in the box's longer side: about as far as a search window reaches
-
-
-def find_distractors(
-    number: int, trackers: Mapping[int, AnyTracker], poses: Mapping[int, Pose]
-) -> list[Pose]:
-    """Of the predicted `poses`, those of other targets that this one could be drawn to."""
-    tracker, own = trackers[number], poses.get(number)
-
-    def is_near(pose: Pose) -> bool:
-        if own is None or tracker.target.state != "tracked":  # it is searched for everywhere
-            return True
-        return max(abs(pose.x - own.x), abs(pose.y - own.y)) < _NEAR * max(own.width, own.height)
-
-    return [
-        pose
-        for other, pose in poses.items()
-        if other != number
-        and is_near(pose)
-        and tracker.appearance.resembles(trackers[other].appearance)
-    ]
+if TYPE_CHECKING:
+    from segtrack.tracking.association.associator import Associator
 
 
 class MultiTracker:
-    """Follows any number of targets, which can be added, corrected and removed at any frame.
-
-    Targets that do not meet have no effect on each other.
+    """Follows any number of targets: those that you `add`, and those that your detector finds.
 
     Args:
         cues: What to follow, as for `Tracker`.
         outline: Whether to find each target's pixels too, as `Target.mask`. No two share one.
+        max_gap: A detected target keeps its id through this many runs of the detector that miss it.
+        divisions: Whether a detected target that comes apart has divided, as a cell does. It then
+            ends, and two others start with its id as their `parent`.
 
     Example:
         >>> segtrack.MultiTracker(outline=True)
         MultiTracker(0 targets)
     """
 
-    def __init__(self, *, cues: Sequence[str] = defaults.CUES, outline: bool = False) -> None:
+    def __init__(
+        self,
+        *,
+        cues: Sequence[str] = defaults.CUES,
+        outline: bool = False,
+        max_gap: int = defaults.MAX_GAP,
+        divisions: bool = False,
+    ) -> None:
         check_cues(cues)
+        require_count("max_gap", max_gap, least=0)
         self._cues, self._outline = cues, outline
-        self._trackers: dict[int, AnyTracker] = {}
-        self._names: list[str] = []
-        self._reel = Reel()
+        self._max_gap, self._divisions = max_gap, divisions
+        self._tracks: list[Track] = []
+        self._last_id, self._reel = 0, Reel()
+        self._associator: Associator | None = None  # from the first detections on
 
     @property
     def targets(self) -> list[Target]:
         """The latest state of every target, in order of id."""
-        return [
-            replace(tracker.target, id=number, name=self._names[number - 1])
-            for number, tracker in self._trackers.items()
-        ]
+        return sorted(filter(None, map(Track.report, self._tracks)), key=lambda target: target.id)
 
     def add(
         self,
@@ -91,15 +83,11 @@ class MultiTracker:
             >>> several.add(frame, (10, 10, 20, 20), name="ball"), several.targets[0].name
             (1, 'ball')
         """
-        if len(self._trackers) >= defaults.MAX_TARGETS:
+        if len(self._tracks) >= defaults.MAX_TARGETS:
             raise UsageError(f"there can be at most {defaults.MAX_TARGETS} targets")
-        number = len(self._names) + 1
-        self._trackers[number] = start_tracker(frame, box, mask, self._cues, self._outline)
-        self._names.append(name)
-        if self._reel.is_empty:
-            self._reel.advance(check_frame(frame))
-        share_out(self._trackers.values(), self._trackers[number])
-        return number
+        track = self._start(Identity(self._last_id + 1, name), frame, box, mask)
+        self._last_id = track.id
+        return track.id
 
     def correct(
         self,
@@ -110,6 +98,8 @@ class MultiTracker:
         mask: ArrayLike | None = None,
     ) -> None:
         """Say where a target truly is. It starts afresh from there, under the same id.
+
+        Like one that you added, it then lasts until you remove it.
 
         Args:
             id: As `add` returned it.
@@ -124,9 +114,8 @@ class MultiTracker:
             >>> several.targets[0].center
             (40.0, 40.0)
         """
-        self._require(id)
-        self._trackers[id] = start_tracker(frame, box, mask, self._cues, self._outline)
-        share_out(self._trackers.values(), self._trackers[id])
+        old = self._track_of(id)
+        self._start(old.identity, frame, box, mask, replacing=old)
 
     def remove(self, id: int) -> None:
         """Stop following a target.
@@ -140,45 +129,89 @@ class MultiTracker:
             >>> several.targets
             []
         """
-        self._require(id)
-        del self._trackers[id]
+        self._tracks.remove(self._track_of(id))
 
-    def update(self, frame: ArrayLike, *, dt: float | None = None) -> list[Target]:
+    def update(
+        self, frame: ArrayLike, detections: Any = None, *, dt: float | None = None
+    ) -> list[Target]:
         """Find every target in the next frame.
 
         Args:
             frame: Of the same shape and type as those before.
+            detections: What your detector found in it: rows of (x, y, width, height[, score[,
+                class]]), `Detection`s, a `supervision.Detections`, a label image, or the result
+                of `segtrack.detect`. Rows always hold sizes: pass corners through
+                `Detection.from_corners`. None says that the detector did not run, and an empty
+                list that it found nothing.
             dt: The seconds since the frame before. Without it, there are 30 frames to a second.
 
         Returns:
-            A `Target` for each, in order of id.
+            A `Target` for each, in order of id. A detected one that is out of sight is left out.
 
         Example:
             >>> several, frame = segtrack.MultiTracker(), np.zeros((60, 80), np.uint8)
             >>> frame[20:40, 10:30] = 255
-            >>> square = several.add(frame, (10, 20, 20, 20))
-            >>> [round(target.center[0]) for target in several.update(np.roll(frame, 4, axis=1))]
-            [24]
+            >>> several.update(frame, [(10, 20, 20, 20, 0.9, "square")])
+            [Target(1, tracked, box=(10.0, 20.0, 20.0, 20.0), score=0.90)]
+            >>> (target,) = several.update(np.roll(frame, 4, axis=1), None)
+            >>> target.id, target.category, round(target.center[0])
+            (1, 'square', 24)
         """
-        image, dt, trackers = check_frame(frame), check_dt(dt), self._trackers
+        image, dt = check_frame(frame), check_dt(dt)
+        found = None if detections is None else read_detections(detections, image.shape)
+        if found and len(found) > defaults.MAX_TARGETS:
+            raise DataError(
+                f"{len(found)} detections are past the limit of {defaults.MAX_TARGETS}: "
+                "leave out the small or the unsure ones"
+            )
+        if self._tracks or self._associator:
+            self._reel.check(image)
         footage = self._reel.advance(image)
-        poses = {
-            number: tracker.predict(footage, dt)
-            for number, tracker in trackers.items()
-            if tracker.target.state != "lost"
-        }
-        # Those in sight go first, so that a missing one cannot claim their places.
-        for number in sorted(trackers, key=lambda n: trackers[n].target.state != "tracked"):
-            was_missing = trackers[number].target.state != "tracked"
-            target = trackers[number].update(footage, dt, find_distractors(number, trackers, poses))
-            if was_missing and target.box and target.state == "tracked":
-                poses[number] = Pose.from_box(target.box)
-        share_out(trackers.values())
+        if found is not None and not self._associator:
+            self._associator = self._new_associator(footage.before)
+        if self._associator:
+            self._tracks = self._associator.update(self._tracks, footage, found, dt)
+            for track in self._tracks:
+                if not track.id and self._associator.has_earned_id(track):
+                    track.identity.id = self._last_id = self._last_id + 1
+        else:
+            carry(self._tracks, footage, dt)
+            for track in self._tracks:
+                track.latest = track.carrier.target if track.carrier else None
+        share_out(self._tracks)
         return self.targets
 
-    def _require(self, id: int) -> None:
-        if id not in self._trackers:
-            raise UsageError(f"there is no target {id!r}: the ids are {list(self._trackers)}")
+    def _new_associator(self, frame: np.ndarray) -> "Associator":
+        from segtrack.tracking.association import associator, config  # which load much of SciPy
+
+        start = partial(new_tracker, cues=self._cues, outline=self._outline)
+        rules = associator.Rules(self._outline, self._max_gap, self._divisions)
+        new = associator.Associator(frame, start, rules, config.CONFIG)
+        for track in self._tracks:
+            new.adopt(track, frame)
+        return new
+
+    def _start(
+        self, identity: Identity, frame: ArrayLike, box: Any, mask: Any, replacing: Track | None = None
+    ) -> Track:
+        carrier = start_tracker(frame, box, mask, self._cues, self._outline)
+        track, identity.is_given = Track(carrier.target, identity, carrier), True
+        if self._reel.is_empty:
+            self._reel.advance(check_frame(frame))
+        if self._associator:
+            self._associator.adopt(track, check_frame(frame))
+        if replacing:
+            self._tracks[self._tracks.index(replacing)] = track
+        else:
+            self._tracks.append(track)
+        share_out(self._tracks, track)
+        return track
+
+    def _track_of(self, id: int) -> Track:
+        tracks = {track.id: track for track in self._tracks if track.id}
+        if id not in tracks:
+            raise UsageError(f"there is no target {id!r}: the ids are {sorted(tracks)}")
+        return tracks[id]
 
     def __repr__(self) -> str:
-        return f"MultiTracker({len(self._trackers)} targets)"
+        return f"MultiTracker({len(self.targets)} targets)"

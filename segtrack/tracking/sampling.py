@@ -84,6 +84,14 @@ class Sampler:
         )
         if fine > 1:
             patch = cv2.resize(patch, (width // 2, height // 2), interpolation=cv2.INTER_AREA)
+        return self._in_levels(patch)
+
+    def points(self, frame: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """Sample a frame at any points, given as two arrays of (rows, columns)."""
+        x, y = (np.asarray(one - 0.5, np.float32) for one in (x, y))
+        return self._in_levels(cv2.remap(frame, x, y, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE))
+
+    def _in_levels(self, patch: np.ndarray) -> np.ndarray:
         if patch.dtype != np.uint8 or patch.ndim == 2 or self._gain != 1:
             patch = cv2.addWeighted(patch, self._gain, patch, 0, self._offset, dtype=cv2.CV_8U)
         return patch if patch.ndim == 3 else cv2.cvtColor(patch, cv2.COLOR_GRAY2RGB)

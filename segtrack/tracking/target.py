@@ -1,6 +1,6 @@
-"""What a tracker reports, and what a detector gives it."""
+"""What a tracker reports."""
 
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -16,11 +16,14 @@ class Target:
 
     Attributes:
         box: Zero-based (x, y, width, height) in pixels, or None when the target is lost.
-        score: From 0 to 1: the overlap (IoU) with the true box that can be expected.
+        score: From 0 to 1: the overlap (IoU) with the true box that can be expected. Where
+            a detector has found it, this is the detector's own score.
         state: "tracked"; "occluded", when the box is a guess; or "lost".
         id: From 1. It stays the same through occlusion and loss.
         name: The name that it was started with, if any.
         outline: Its pixels, if it is being outlined; see `mask` and `area`.
+        category: Its class: the one that the detector has given it most often, if any.
+        parent: The id of its mother, if it came from a division.
 
     Example:
         >>> target = segtrack.Target((10, 20, 30, 40), 0.9, "tracked")
@@ -34,10 +37,15 @@ class Target:
     id: int = 1
     name: str = ""
     outline: Outline | None = field(default=None, compare=False)
+    _: KW_ONLY
+    category: str | int | None = None
+    parent: int | None = None
 
     @property
     def center(self) -> Point | None:
-        """(x, y) in pixels, or None when the target is lost."""
+        """(x, y) in pixels: its mask's centroid, or else its box's middle. None when it is lost."""
+        if self.outline and self.outline.area:
+            return self.outline.centroid
         return centre_of(self.box) if self.box else None
 
     @property
@@ -48,25 +56,8 @@ class Target:
     @property
     def area(self) -> int | None:
         """The number of those pixels."""
-        return None if self.outline is None else int(np.count_nonzero(self.outline.pixels))
+        return None if self.outline is None else self.outline.area
 
     def __repr__(self) -> str:
         box = self.box and tuple(round(value, 1) for value in self.box)
         return f"Target({self.id}, {self.state}, box={box}, score={self.score:.2f})"
-
-
-@dataclass(frozen=True)
-class Detection:
-    """Something that a detector found in one frame.
-
-    Attributes:
-        box: Zero-based (x, y, width, height), in the source's pixels.
-        outline: Its pixels, if the detector knows them.
-
-    Example:
-        >>> segtrack.Detection((10, 20, 30, 40))
-        Detection(box=(10, 20, 30, 40))
-    """
-
-    box: Box
-    outline: Outline | None = field(default=None, repr=False, compare=False)

@@ -1,0 +1,1 @@
+"""Tracks from a detector's boxes. `associator.py` runs these steps."""

@@ -1,0 +1,126 @@
+"""Which detection is which track's: the likeliest pairing, against each being something new."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from segtrack.shapes import shared_areas
+from segtrack.tracking.association import filters
+from segtrack.tracking.association.config import AssociationConfig
+from segtrack.tracking.association.mending import Mended
+from segtrack.tracking.association.signatures import Likeness, log_distances, signatures_of
+from segtrack.tracking.detections import Detection
+from segtrack.tracking.pose import Pose
+from segtrack.tracking.sampling import Sampler
+from segtrack.tracking.track import Track
+
+_NO_BOXES = np.zeros((0, 4))
+_NEAREST = 12  # only so many detections are weighed for each track
+_SIZE_DENSITY = 0.6  # of a new thing's two log sizes
+
+
+class Sightings(NamedTuple):
+    """One frame's detections, with a row for each in every array."""
+
+    detections: Sequence[Detection]
+    boxes: np.ndarray
+    coordinates: np.ndarray
+    noise: np.ndarray
+    scores: np.ndarray
+    signatures: np.ndarray
+    in_view: np.ndarray  # the share of each box that no nearer one covers
+    purity: np.ndarray  # and that no other target is in at all
+
+
+class Matcher:
+    def __init__(self, frame: np.ndarray, config: AssociationConfig) -> None:
+        height, width = frame.shape[:2]
+        self._config, self.sampler = config, Sampler(frame, Pose.from_box((0, 0, width, height)))
+        self.filters, self.likeness = filters.BoxFilters(config.filter), Likeness(config.likeness)
+        self._birth = math.log(config.matching.births * _SIZE_DENSITY / (width * height))
+
+    def sight(
+        self, frame: np.ndarray, detections: Sequence[Detection], expected: np.ndarray = _NO_BOXES
+    ) -> Sightings:
+        """`expected` are the boxes of the known targets."""
+        self.sampler.follow_level(frame)
+        boxes = np.array([one.box for one in detections], float).reshape(-1, 4)
+        usual = self._config.life.usual_score
+        scores = np.array([usual if one.score is None else one.score for one in detections])
+        areas, feet = boxes[:, 2] * boxes[:, 3], boxes[:, 1] + boxes[:, 3]
+        # Of two things that stand on the ground, the one that reaches lower is nearer.
+        covered = (shared_areas(boxes, boxes) * (feet > feet[:, None])).sum(1)
+        shared = shared_areas(boxes, expected)
+        foreign = shared.sum(1) - shared.max(1, initial=0)  # the largest share is likely its own
+        in_view, purity = np.maximum(1 - np.array([covered, np.maximum(covered, foreign)]) / areas, 0)
+        seen, looks = filters.coordinates(boxes), signatures_of(self.sampler, frame, boxes)
+        noise = self.filters.noise(seen, scores, purity)
+        return Sightings(detections, boxes, seen, noise, scores, looks, in_view, purity)
+
+    def match(
+        self, tracks: Sequence[Track], beliefs: np.ndarray, carried: np.ndarray, seen: Sightings, mended: Mended
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The numbers of the tracks that have a detection, and those of their detections.
+
+        `carried` has the coordinates at which each track's carrier expects it, or NaN.
+        """
+        if not (tracks and seen.detections):
+            return np.zeros(0, int), np.zeros(0, int)
+        places = np.where(np.isnan(carried), filters.expected(beliefs)[0], carried)
+        near, rows = _nearest(places, seen.coordinates), np.arange(len(tracks))[:, None]
+        looks = np.array([track.signature for track in tracks])
+        distances = log_distances((looks @ seen.signatures.T)[rows, near])
+        unseen = np.array([[track.unseen] for track in tracks])
+
+        odds = self._by_motion(beliefs, carried, seen.coordinates[near], seen.noise[near])
+        odds += self.likeness.evidence(distances, unseen) * seen.in_view[near]
+        odds += self._priors(tracks, seen, near)
+        gains = np.zeros((len(tracks), len(seen.detections)))
+        gains[rows, near] = np.maximum(odds, 0)
+        for row, track in enumerate(tracks if mended.owners else ()):
+            if track in mended.owners:
+                gains[row, mended.owners[track]] += self._config.masks.ownership
+        if mothers := mended.mothers:
+            gains[:, list(mothers)] = gains[[track in mothers.values() for track in tracks]] = 0
+        own, found = linear_sum_assignment(gains, maximize=True)
+        own, found = (numbers[gains[own, found] > 0] for numbers in (own, found))
+
+        is_same, is_clear = near[own] == found[:, None], seen.in_view[near[own]] > 0.5
+        self.likeness.learn(*(distances[own][is_clear & kind] for kind in (is_same, ~is_same)))
+        return own, found
+
+    def _by_motion(
+        self, beliefs: np.ndarray, carried: np.ndarray, seen: np.ndarray, noise: np.ndarray
+    ) -> np.ndarray:
+        config, densities = self._config.matching, self.filters.densities(beliefs, seen, noise)
+        density = densities.prod(2)
+        if len(rows := np.flatnonzero(~np.isnan(carried[:, 0]))):
+            errors = config.carried_error**2 * filters.extents(carried[rows, None])
+            own = filters.normal(seen[rows] - carried[rows, None], errors + 2 * noise[rows]).prod(2)
+            density[rows] += config.carried_trust * (own - density[rows])
+        return np.log(density + 1e-300) - self._birth
+
+    def _priors(self, tracks: Sequence[Track], seen: Sightings, near: np.ndarray) -> np.ndarray:
+        config = self._config.matching
+        costs = [
+            [config.absence * math.log1p(track.misses) + config.novelty * (not track.id)]
+            for track in tracks
+        ]
+        priors = -np.array(costs) - config.clutter * (1 - seen.scores[near])
+        if any(one.category is not None for one in seen.detections):
+            given = np.array([one.category for one in seen.detections], object)[near]
+            known = np.array([[track.category] for track in tracks], object)
+            is_other = (given != known) & np.not_equal(given, None) & np.not_equal(known, None)
+            priors -= config.other_class * is_other
+        return priors
+
+
+def _nearest(tracks: np.ndarray, detections: np.ndarray) -> np.ndarray:
+    """For each track, the numbers of the nearest detections."""
+    if len(detections) <= _NEAREST:
+        return np.broadcast_to(np.arange(len(detections)), (len(tracks), len(detections)))
+    across, down = (tracks[:, axis, None] - detections[:, axis] for axis in (0, 1))
+    return np.argpartition(across**2 + down**2, _NEAREST, axis=1)[:, :_NEAREST]

@@ -1,0 +1,92 @@
+"""Finding what moves before a fixed camera, as what differs from a model of the background."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from segtrack.core.background import contrasts, learn_background
+from segtrack.drawing.regions import display_range, to_rgb
+from segtrack.tracking.blobs import Blob, blobs_of, label_objects
+
+_DEVIATIONS, _LEAST_DEVIATION = 4.0, 3.5  # the latter is in levels
+_MEMORY, _COVERED_MEMORY = 50, 1500  # frames; a thing that stands still fades by the second
+_SAMPLES = 15  # of the first frames, from which the background is made
+_GAP = 0.008  # of the frame's height: parts this close are one object
+_GHOST = 1.5  # a ghost's outline is this much sharper in the background than in the frame
+_MAD_TO_DEVIATION = 1.48
+_SPECK = 0.15  # of the usual size
+_SIZE_RATE = 0.01
+_SQUARE = np.ones((3, 3), np.uint8)
+
+
+class MotionDetector:
+    """Labels what moves in each frame. It starts from as many of the first frames as there are."""
+
+    def __init__(self, first: Sequence[np.ndarray]) -> None:
+        self._limits = display_range(first[0])
+        step = -(-len(first) // _SAMPLES)
+        pictures = [self._picture(image) for image in first[::step]]
+        # The shadow test compares colours; in grey it would take every darker object for a shadow.
+        self._has_shadows = bool(np.ptp(pictures[0][::16, ::16], axis=2).mean() > 2)
+        self._mean = _median(pictures).astype(np.float32)
+        away = [abs(one[::16, ::16] - self._mean[::16, ::16]) for one in pictures]
+        noise = max(_MAD_TO_DEVIATION * float(np.median(away)), _LEAST_DEVIATION)
+        self._variance = np.full(self._mean.shape[:2], noise**2, np.float32)
+        self._frames = len(pictures)
+        gap = 2 * round(_GAP * len(self._mean)) + 1
+        self._closing = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (gap // 2 | 1, gap))
+        self._sizes = np.zeros(2)  # running sums of the blobs' sizes and of their squares
+        for picture in pictures[1:] * 2:
+            self._find(picture)
+
+    @property
+    def least_size(self) -> float:
+        """In pixels. Smaller things are specks beside those that most moving pixels belong to."""
+        return _SPECK * float(self._sizes[1] / (self._sizes[0] or 1))
+
+    def label(self, image: np.ndarray) -> np.ndarray:
+        return label_objects(self._find(self._picture(image)), self._variance.shape)
+
+    def _picture(self, image: np.ndarray) -> np.ndarray:
+        return to_rgb(np.asarray(image), self._limits)
+
+    def _find(self, picture: np.ndarray) -> list[Blob]:
+        model, gain = (self._mean, self._variance), self._gain(picture)
+        contrast = contrasts(picture, gain, *model, _DEVIATIONS, self._has_shadows)
+        moving = cv2.morphologyEx(cv2.min(contrast, 1), cv2.MORPH_OPEN, _SQUARE)
+        moving = cv2.morphologyEx(moving, cv2.MORPH_CLOSE, self._closing)
+        blobs = []
+        for blob in blobs_of(moving, contrast):
+            seen, ground = gain * np.float32(picture[blob.window]), self._mean[blob.window]
+            if _sharpness(ground, blob.pixels) > _GHOST * _sharpness(seen, blob.pixels):
+                # What was there has left, so this is the ground that it hid.
+                cv2.copyTo(seen, cv2.dilate(blob.pixels, _SQUARE, iterations=2), ground)
+            else:
+                blobs.append(blob)
+        sizes = np.array([cv2.countNonZero(blob.pixels) for blob in blobs], float)
+        self._sizes += _SIZE_RATE * ((sizes.sum(), sizes @ sizes) - self._sizes)
+        self._frames = min(self._frames + 1, _MEMORY)
+        rates, covered = (1 / self._frames, 1 / _COVERED_MEMORY), cv2.dilate(moving, _SQUARE, iterations=2)
+        learn_background(picture, gain, covered, rates, _LEAST_DEVIATION**2, *model)
+        return blobs
+
+    def _gain(self, picture: np.ndarray) -> float:
+        """What undoes a change of exposure."""
+        return float(np.median((self._mean[::24, ::24] + 1) / (picture[::24, ::24] + 1.0)))
+
+
+def _median(pictures: list[np.ndarray]) -> np.ndarray:
+    """Each pixel's, by sorting whole pictures: many times quicker than NumPy's, pixel by pixel."""
+    ordered = list(pictures)
+    for turn in range(len(ordered)):
+        for at in range(turn % 2, len(ordered) - 1, 2):
+            pair = ordered[at : at + 2]
+            ordered[at : at + 2] = np.minimum(*pair), np.maximum(*pair)
+    return ordered[len(ordered) // 2]
+
+
+def _sharpness(picture: np.ndarray, pixels: np.ndarray) -> float:
+    """The mean contrast across the outline of some pixels."""
+    outline = cv2.morphologyEx(pixels, cv2.MORPH_GRADIENT, _SQUARE)
+    return sum(cv2.mean(cv2.morphologyEx(picture, cv2.MORPH_GRADIENT, _SQUARE, iterations=2), outline))
