@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numpy.random import Generator
 
 from benchmarks.data import find, read_rgb
 from segtrack.shapes import shared_area
@@ -72,6 +71,7 @@ class _Street:
         self._ground = cv2.resize(read_rgb(crowd.photo), SIZE + 2 * MARGIN)
         self._eye, self._horizon = rng.uniform(1.5, 2.8), rng.uniform(0.15, 0.3) * SIZE[1]
         self._jitter, self._sureness = rng.uniform(0.02, 0.06), rng.uniform(0.8, 1.05)
+        self._blunders = rng.choice([0, 0.03, 0.1])  # the share of boxes that are far worse
         self._sway = rng.choice([0, 1]) * rng.uniform(0.2, 1.2, 2)  # radians a second
         self._shake = self._sway.any() * rng.uniform(0, 3)
         self._born = 0
@@ -172,6 +172,7 @@ class _Street:
         corners = np.array([*box[:2], *(box[:2] + box[2:])])
         corners += 0.3 * ((left + x, top + y, left + x + width, top + y + height) - corners)
         spread = self._jitter * (2 - visible) * np.tile(box[2:] * (1.5, 0.6), 2)
+        spread *= 4 if self._rng.random() < self._blunders else 1
         corners += spread * person.errors[:4]
         score = self._sureness * np.interp(visible, [0.2, 0.5, 0.9], [0, 0.55, 0.9])
         score = (score + 0.1 * person.errors[4]) * (visible > 0.2 and self._rng.random() > 0.05)

@@ -6,6 +6,7 @@ It imports nothing, so `--help` can show them at once.
 KERNELS = ("epanechnikov", "biweight", "gaussian")
 SPATIAL_BANDWIDTH = 5.0
 MIN_SIZE = 20
+MIN_SCORE = 0.5
 MERGE = 0.5
 PREVIEW_SIDE = 4096
 PIXEL_UNIT = "px"

@@ -4,6 +4,8 @@ This is the one list of them: pipeline files know every stage that is imported h
 """
 
 from segtrack.pipeline.cutting import Cutout as Cutout
+from segtrack.pipeline.dataset_writers import WriteCtc as WriteCtc
+from segtrack.pipeline.dataset_writers import WriteYolo as WriteYolo
 from segtrack.pipeline.detecting import Detect as Detect
 from segtrack.pipeline.drawing import Draw as Draw
 from segtrack.pipeline.following import Track as Track

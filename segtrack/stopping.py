@@ -45,6 +45,10 @@ def request(signal: int) -> bool:
         return _state.orderly_blocks > 0
 
 
+def is_requested() -> bool:
+    return bool(_state.signal)
+
+
 def check() -> None:
     """A safe point. Only the main thread stops; it ends the others as it unwinds."""
     if _state.signal and threading.current_thread() is threading.main_thread():

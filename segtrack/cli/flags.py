@@ -12,7 +12,7 @@ from segtrack.options.frames import Selection
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
-PATH = click.Path(path_type=Path, readable=False)
+PATH = click.Path(path_type=Path, readable=False, allow_dash=True)
 
 
 class Numbers(click.ParamType):
@@ -57,6 +57,9 @@ def of(struct: type[Options], *, without: Collection[str] = ()) -> Decorator:
 
 def _flag(field: Field) -> Decorator:
     name, declared = f"--{field.option.flag or field.name}".replace("_", "-"), field.option
+    if field.type == bool | None:
+        shown = f"{declared.help}  [default: {declared.when_unset}]"
+        return click.option(f"{name}/--no-{name[2:]}", default=None, help=shown)
     if field.type is bool:
         names = f"{name}/--no-{name[2:]}" if field.default else name
         return click.option(

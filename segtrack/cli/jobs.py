@@ -129,8 +129,8 @@ def _run_job(one: Input, pipeline: Pipeline, overwrite: bool) -> str:
     began = time.perf_counter()
     outputs = [output.path for output in planned_outputs(one, pipeline.stages)]
     outputs = [path for path in outputs if not is_part(path)]
-    states, ids, counts = Counter[str](), set[int](), list[int]()
-    frames, last = 0, None
+    states, counts = Counter[str](), list[int]()
+    frames, ids, newest, last = 0, 0, 0, None
     with (
         _noting_partial_files(outputs),
         contextlib.closing(flow(one, pipeline.stages, pipeline.selection, overwrite)) as stream,
@@ -140,7 +140,8 @@ def _run_job(one: Input, pipeline: Pipeline, overwrite: bool) -> str:
         for last in stream:
             frames += 1
             states.update(target.state for target in last.targets)
-            ids.update(target.id for target in last.targets)
+            new = [target.id for target in last.targets if target.id > newest]  # ids only rise
+            ids, newest = ids + len(new), max(new, default=newest)
             if last.objects is not None:
                 counts = [min([*counts, last.objects.count]), max([*counts, last.objects.count])]
             if not last.origin.is_still:
@@ -162,7 +163,7 @@ def _run_job(one: Input, pipeline: Pipeline, overwrite: bool) -> str:
         shares = (
             f"{number / states.total():.0%} {state}" for state, number in states.most_common()
         )
-        facts.append(f"{count(len(ids), 'target')} ({', '.join(shares)})")
+        facts.append(f"{count(ids, 'target')} ({', '.join(shares)})")
     done = f"{one.name}: {', '.join(facts)} in {time.perf_counter() - began:.1f} s"
     notes = dict.fromkeys([*one.source.notes, *(last.origin.notes if last else ())])
     return "; ".join([done, *notes, *_wrote(outputs)])

@@ -154,8 +154,8 @@ def stripe_signatures(
     """The square roots of background-weighted histograms, for many boxes of several stripes each.
 
     `bins` is (boxes, stripes, samples) uint8, each below `colours`. `kernel`, (stripes, samples),
-    has each sample's weight, and 0 for those beside the box. A colour that is common there is played
-    down. Returns (boxes, stripes * colours) float32, with rows of length 1.
+    has each sample's weight, and 0 for those beside the box. A colour that is common there is
+    played down. Returns (boxes, stripes * colours) float32, with rows of length 1.
     """
     boxes, stripes, samples = bins.shape
     signatures = np.empty((boxes, stripes, colours), np.float32)

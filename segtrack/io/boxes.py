@@ -1,46 +1,71 @@
-"""A table of named boxes, which start targets and correct them."""
+"""A file of boxes as prompts, which start targets, correct them and end them."""
 
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from segtrack.errors import DataError
-from segtrack.io.tables import TableWriter, open_text, read_table
-from segtrack.io.text import from_text_cell, tidy_name
-
-_BOX = ("x", "y", "width", "height")
+from segtrack.io.annotations import Annotation, read_annotations
+from segtrack.io.tables import TableWriter, open_text
 
 
 class Prompt(NamedTuple):
-    """A box, a point or an outline, and its frame. None is the first one that is read."""
+    """A box, a point or an outline, and its frame. None is the first one that is read.
+
+    Attributes:
+        place: None ends the target.
+        id: What ties one target's prompts together, if its name does not.
+        is_one_of_many: Whether its file has a box for every frame, so that none needs to be used.
+        only_starts: Whether it is passed over once its target has started.
+    """
 
     frame: int | None
     name: str
     place: Any
     row: int | None = None  # in its file
+    id: str = ""
+    category: str | None = None
+    is_one_of_many: bool = False
+    only_starts: bool = False
+
+    @property
+    def key(self) -> str:
+        return self.id or self.name
 
 
 def read_boxes(path: Path) -> list[Prompt]:
-    """Read the columns name, frame, x, y, width and height. Only the box is required."""
-    sheet = read_table(path)
-    boxes = sheet.numbers(_BOX)
-    frames = sheet.numbers(["frame"])[:, 0].tolist() if sheet.has("frame") else [None] * len(boxes)
-    cells = sheet.text("name") if sheet.has("name") else [""] * len(boxes)
-    names = [tidy_name(from_text_cell(cell)) for cell in cells]
+    kind, boxes = read_annotations(path)
+    if not boxes:
+        raise DataError(f"{path}: there is no box in it: check the file")
+    if kind == "tracks" and not any(one.id for one in boxes):
+        raise DataError(f"{path}: its boxes have no ids, so they are detections: use --detections")
     prompts: dict[object, Prompt] = {}
-    for row, name, frame, box in zip(sheet.row_numbers, names, frames, boxes.tolist(), strict=True):
-        if frame is not None and (frame < 0 or frame % 1):
-            raise DataError(f"{path}: row {row}, column frame: {frame:g} is not a frame number")
-        if min(box[2:]) <= 0:
-            raise DataError(f"{path}: row {row}: a box needs a width and height above 0")
-        if (name, frame) in prompts:
-            raise DataError(f"{path}: row {row}: {name!r} has two boxes in one frame: remove one")
-        prompts[(name, frame) if name else row] = Prompt(
-            None if frame is None else int(frame), name, tuple(box), row
+    for one in boxes:
+        if min(one.box[2:]) <= 0:
+            raise DataError(f"{path}: row {one.row}: a box needs a width and height above 0")
+        if (one.id, one.frame) in prompts:
+            raise DataError(
+                f"{path}: row {one.row}: {one.id!r} has two boxes in one frame: remove one"
+            )
+        facts = one.frame, one.name, one.box, one.row, one.id, one.category
+        # A benchmark's truth would only be copied, if every row corrected its target.
+        prompts[(one.id, one.frame) if one.id else one.row] = Prompt(
+            *facts, kind != "marks", kind == "truth"
         )
-    return list(prompts.values())
+    return [*prompts.values(), *(_ends(boxes) if kind == "tracks" else ())]
+
+
+def _ends(boxes: list[Annotation]) -> list[Prompt]:
+    """A track that stops before the others do has ended. Those that last are followed on."""
+    lasts = {one.id: one.frame or 0 for one in sorted(boxes, key=lambda one: one.frame or 0)}
+    end = max(lasts.values())
+    return [
+        Prompt(last + 1, "", None, id=id, is_one_of_many=True)
+        for id, last in lasts.items()
+        if last < end
+    ]
 
 
 def write_boxes(path: Path, prompts: list[Prompt]) -> None:
     with open_text(path) as file:
         rows = ([prompt.name, prompt.frame, *prompt.place] for prompt in prompts)
-        TableWriter(file, path.suffix).write(["name", "frame", *_BOX], rows)
+        TableWriter(file, path.suffix).write(["name", "frame", "x", "y", "width", "height"], rows)

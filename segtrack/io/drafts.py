@@ -61,8 +61,9 @@ def draft_folder(path: Path, stale: Callable[[Path], list[Path]]) -> Iterator[Pa
         for old in stale(folder):
             _remove_placement(old)
             old.unlink()
-        for new in list(draft.iterdir()):
-            shutil.move(new, folder / new.name)
+        for new in [file for file in draft.rglob("*") if file.is_file()]:
+            (place := folder / new.relative_to(draft)).parent.mkdir(exist_ok=True)
+            shutil.move(new, place)
 
     with _draft(path, "", Path.mkdir, move, lambda: any(draft.iterdir())) as draft:
         yield draft

@@ -4,12 +4,14 @@ import contextlib
 import hashlib
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from segtrack.errors import DataError, UsageError
 from segtrack.io.drafts import CLAIM_SUFFIX, SIGNATURE, clear_dead_drafts, locked
+
+STANDARD = "-"  # as a path: standard input, or standard output
 
 StrPath = str | os.PathLike[str]
 
@@ -19,10 +21,10 @@ _SIGNED_BYTES = 2**15
 
 
 class Output(NamedTuple):
-    """A file; or, given the suffix of its frames, a folder with a file for each frame."""
+    """A file; or a folder, given a call that lists its files that have this output's names."""
 
     path: Path
-    frame_suffix: str = ""
+    namesakes: Callable[[Path], list[Path]] | None = None
 
 
 def expand(pattern: StrPath, stem: str) -> Path:
@@ -43,8 +45,14 @@ def frame_file(folder: Path, index: int, suffix: str) -> Path:
 
 def frame_files(folder: Path, suffix: str) -> list[Path]:
     """The files in a folder that are named as `frame_file` would name them."""
-    name = re.compile(rf"frame_[0-9]{{6,}}{re.escape(suffix)}")
-    return [path for path in folder.iterdir() if name.fullmatch(path.name)]
+    named = (path for path in folder.iterdir() if path.suffix == suffix)
+    return [path for path in named if frame_number(path) is not None]
+
+
+def frame_number(path: Path) -> int | None:
+    """Undo `frame_file`."""
+    match = re.fullmatch("frame_([0-9]{6,})", path.stem)
+    return int(match[1]) if match else None
 
 
 def own_frames(folder: Path, suffix: str) -> list[Path]:
@@ -67,7 +75,7 @@ def prepare_outputs(inputs: Iterable[Path], outputs: Sequence[Output], overwrite
     taken: set[str] = set()
     parents = {parent for path, _ in outputs for parent in path.resolve().parents}
     for output in outputs:
-        path, is_folder = output.path, bool(output.frame_suffix)
+        path, is_folder = output.path, bool(output.namesakes)
         real = path.resolve()  # as a draft sees it: missing/../name is name
         key = str(real).casefold()  # on macOS and Windows, two spellings are one file
         if key in taken or (not is_folder and real in parents):
@@ -116,7 +124,7 @@ def claimed(outputs: Sequence[Output], overwrite: bool) -> Iterator[None]:
 
 def _require_free(output: Output) -> None:
     real = output.path.resolve()
-    if real.exists() and (not output.frame_suffix or frame_files(real, output.frame_suffix)):
+    if real.exists() and (not output.namesakes or output.namesakes(real)):
         raise DataError(f"{output.path}: already exists: pass --overwrite to replace it")
 
 

@@ -49,6 +49,7 @@ class Source:
         parts: The files that a folder or a virtual raster is made of.
         siblings: The other files of its data set, each of which would open this same series.
         notes: What the reader had to put up with, for the summary.
+        is_live: Whether its frames come as they are taken, so that none may be waited for.
     """
 
     path: Path
@@ -61,6 +62,7 @@ class Source:
     parts: frozenset[Path] = frozenset()
     siblings: frozenset[Path] = frozenset()
     notes: list[str] = field(default_factory=list)
+    is_live: bool = False
 
     @property
     def is_clip(self) -> bool:

@@ -6,7 +6,7 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +47,11 @@ class Sheet:
             raise DataError(f"{self.path}: {cause} called {name!r}: it has {', '.join(self.names)}")
         return matches[0]
 
+    def where(self, is_kept: Sequence[bool]) -> "Sheet":
+        rows = list(itertools.compress(self.rows, is_kept))
+        numbers = list(itertools.compress(self.row_numbers, is_kept))
+        return replace(self, rows=rows, row_numbers=numbers)
+
     def text(self, name: str) -> list[str]:
         index = self.find(name)
         return [row[index].strip() for row in self.rows]
@@ -60,7 +65,7 @@ class Sheet:
             values[:, index] = list(map(numbers.to_float, self.plain(name, mark)))
             for bad in np.flatnonzero(~np.isfinite(values[:, index]))[:1]:
                 cause = f"{cells[bad]!r} is not a number" if cells[bad] else "the cell is empty"
-                raise DataError(f"{self._address(bad, name)}: {cause}: fix it, or remove the row")
+                raise DataError(f"{self.address(bad, name)}: {cause}: fix it, or remove the row")
         return values
 
     def plain(self, name: str, mark: str) -> list[str]:
@@ -79,11 +84,11 @@ class Sheet:
         except numbers.AmbiguousError as error:
             column, row = divmod(cells.index(error.args[0]), len(self.rows))
             raise DataError(
-                f"{self._address(row, names[column])}: {error.args[0]!r} is ambiguous: save the "
+                f"{self.address(row, names[column])}: {error.args[0]!r} is ambiguous: save the "
                 "numbers with one decimal mark and no thousands separator"
             ) from None
 
-    def _address(self, row: int, name: str) -> str:
+    def address(self, row: int, name: str) -> str:
         return f"{self.path}: row {self.row_numbers[row]}, column {name}"
 
 
@@ -95,12 +100,7 @@ class _Row:
 
 def read_table(path: Path) -> Sheet:
     """Read a table that has a header, passing over a title above it, blank rows and comments."""
-    text = read_text(path)
-    try:
-        delimiter = _find_delimiter(text)
-        rows = _content_rows(text, delimiter)
-    except csv.Error as error:
-        raise DataError(f"{path}: cannot be read as a table ({error}): save it as CSV") from error
+    rows, delimiter = _read_rows(path, _DELIMITERS)
     rows = rows[_find_header(rows) :]
     if len(rows) < 2:
         raise DataError(f"{path}: there are no rows under a header: check the file")
@@ -110,6 +110,28 @@ def read_table(path: Path) -> Sheet:
     names = [tidy_name(header.cells[column]) for column in columns]
     cells = _take_columns(body, columns)
     return Sheet(path, names, cells, [row.number for row in body], delimiter)
+
+
+def read_bare_table(path: Path) -> Sheet | None:
+    """Read a table that has no header, with its columns named from "1"; or None if it has one."""
+    rows, delimiter = _read_rows(path, _DELIMITERS + " ")
+    if not rows or not any(
+        numbers.is_number(cell) or cell.lower() == "nan" for cell in rows[0].cells[:2]
+    ):
+        return None
+    width = max(max(at for at, cell in enumerate(row.cells, 1) if cell.strip()) for row in rows)
+    cells = [[_cell_at(row, column).strip() for column in range(width)] for row in rows]
+    names = [str(column + 1) for column in range(width)]
+    return Sheet(path, names, cells, [row.number for row in rows], delimiter)
+
+
+def _read_rows(path: Path, delimiters: str) -> tuple[list[_Row], str]:
+    text = read_text(path)
+    try:
+        delimiter = _find_delimiter(text, delimiters)
+        return _content_rows(text, delimiter), delimiter
+    except csv.Error as error:
+        raise DataError(f"{path}: cannot be read as a table ({error}): save it as CSV") from error
 
 
 def _split(text: str, delimiter: str) -> Iterator[list[str]]:
@@ -127,7 +149,7 @@ def _commonest_width(widths: Iterable[int]) -> tuple[int, int]:
     return width, counts[width]
 
 
-def _find_delimiter(text: str) -> str:
+def _find_delimiter(text: str, delimiters: str) -> str:
     """The delimiter that splits the most rows into the same number of cells."""
 
     # No library sniffer: CleverCSV's is misled by decimal commas under a header like "x, mm;y, mm",
@@ -137,7 +159,7 @@ def _find_delimiter(text: str) -> str:
         width, count = _commonest_width(len(cells) for cells in rows if _count_filled(cells))
         return count if width > 1 else 0
 
-    return max(_DELIMITERS, key=count_even_rows)
+    return max(delimiters, key=count_even_rows)
 
 
 def _content_rows(text: str, delimiter: str) -> list[_Row]:

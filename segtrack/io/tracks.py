@@ -6,21 +6,32 @@ from pathlib import Path
 from typing import TextIO
 
 from segtrack.errors import UsageError
+from segtrack.io.outputs import STANDARD
 from segtrack.io.tables import TableWriter
 from segtrack.tracking.measurements import Row
 
 ONE_TARGET_ONLY = "OTB holds one target: use .csv, or .txt for MOTChallenge"
 _BOX = ("x", "y", "width", "height")
-_FORMATS = {".otb.txt": "otb", ".txt": "mot", ".csv": "table", ".tsv": "table", ".json": "json"}
+_FORMATS = {
+    ".coco.json": "coco",
+    ".cvat.xml": "cvat",
+    ".otb.txt": "otb",
+    ".txt": "mot",
+    ".csv": "table",
+    ".tsv": "table",
+    ".json": "json",
+}
 
 
 def track_format(path: Path | str) -> str:
+    if str(path) == STANDARD:
+        return "table"
     for ending, name in _FORMATS.items():
         if str(path).lower().endswith(ending):
             return name
     raise UsageError(
         f"{path}: the suffix picks the format of tracks: use .csv, .tsv, .json, "
-        ".txt for MOTChallenge, or .otb.txt"
+        ".txt for MOTChallenge, .otb.txt, .coco.json or .cvat.xml"
     )
 
 
@@ -39,10 +50,10 @@ class TrackWriter:
 
     def write(self, row: Row) -> None:
         if self._format == "table":
-            self._table.write(self._columns, [[row[column] for column in self._columns]])
+            self._table.write(self._columns, [[row.get(column) for column in self._columns]])
         elif self._format == "json":
             entry = json.dumps(
-                {column: row[column] for column in self._columns}, ensure_ascii=False
+                {column: row.get(column) for column in self._columns}, ensure_ascii=False
             )
             self._file.write(f"{',' * bool(self.rows)}\n{entry}")
         elif self._format == "otb":

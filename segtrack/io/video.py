@@ -2,7 +2,7 @@
 
 import heapq
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -33,9 +33,13 @@ class _DamageError(Exception):
 
 
 def _open(path: Path) -> Any:
+    return open_container(path, f"file:{path.resolve()}", {"protocol_whitelist": "file"})
+
+
+def open_container(path: Path, file: Any, options: dict[str, str], **more: Any) -> Any:
+    """`path` is what errors call the file."""
     with decoding(path, "a video or an image"):
-        options = {"protocol_whitelist": "file"}
-        container = av.open(f"file:{path.resolve()}", options=options, metadata_errors="replace")
+        container = av.open(file, "r", options=options, metadata_errors="replace", **more)
     stream = container.streams.best("video")
     problem = None
     if container.format.name in _NOT_VIDEO or stream is None or stream.codec_context is None:
@@ -48,7 +52,7 @@ def _open(path: Path) -> Any:
     return container
 
 
-def _rate(stream: Any) -> float:
+def rate_of(stream: Any) -> float:
     return float(stream.average_rate or stream.guessed_rate or _FALLBACK_RATE)
 
 
@@ -65,7 +69,7 @@ def open_video(path: Path) -> list[Source]:
         # FFmpeg would cut a still's depth to 8 bits, and lose all that it says of itself.
         if (name.endswith("_pipe") or name == "image2") and stream.codec.name != "mjpeg":
             raise unreadable(path, stream.codec.long_name, "ImageMagick")
-        rate = _rate(stream)
+        rate = rate_of(stream)
         # Only a hint: healthy files miscount.
         count = stream.frames or round((container.duration or 0) / av.time_base * rate)
         description = Display(path, stream, first).describe(count)
@@ -83,20 +87,28 @@ def _read_frames(path: Path, notes: list[str]) -> Stream:
     with _open(path) as container:
         stream = container.streams.best("video")
         stream.thread_type = "AUTO"
-        period = 1 / _rate(stream)
-        display, count, time, origin = None, 0, 0.0, 0.0
+        count, time = 0, 0.0
         try:
-            for stamp, frame in _sort_stamps(_decode(container, stream, notes)):
-                display = display or Display(path, stream, frame)
-                if count and stamp - origin > time:
-                    time = stamp - origin
-                else:  # the first frame, or one whose stamp is missing, repeated or restarted
-                    time += period * bool(count)
-                    origin = stamp - time
-                yield time, partial(display.show, frame, count)
+            for time, load in timed_frames(
+                path, stream, _sort_stamps(_decode(container, stream, notes))
+            ):
+                yield time, load
                 count += 1
         except (av.FFmpegError, _DamageError) as error:
             raise _broken(path, f"at frame {count} ({time:.2f} s)", error) from error
+
+
+def timed_frames(path: Path, stream: Any, stamped: Iterable[tuple[float | None, Any]]) -> Stream:
+    """Turn timestamps into times from the first, and decoded frames into calls that show them."""
+    period, display, time, origin = 1 / rate_of(stream), None, 0.0, 0.0
+    for index, (stamp, frame) in enumerate(stamped):
+        display = display or Display(path, stream, frame)
+        if index and stamp is not None and stamp - origin > time:
+            time = stamp - origin
+        else:  # the first frame, or one whose stamp is missing, repeated or restarted
+            time += period * bool(index)
+            origin = origin if stamp is None else stamp - time
+        yield time, partial(display.show, frame, index)
 
 
 def _decode(container: Any, stream: Any, notes: list[str]) -> Iterator[Any]:

@@ -1,14 +1,14 @@
 """The result of `detect`."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from segtrack.drawing.objects import draw_objects
 from segtrack.drawing.regions import NOTEBOOK_SIDE, encode_png
-from segtrack.objects.selection import Candidates
-from segtrack.segmentation.labelled import Array, Labelled
+from segtrack.objects.selection import Candidates, taken
+from segtrack.segmentation.labelled import Array, Labelled, LabelledArray
 from segtrack.segmentation.pixels import Layout
 from segtrack.segmentation.table import Ruler, Table, tabulate
 
@@ -135,3 +135,15 @@ class Objects:
 
     def __repr__(self) -> str:
         return f"Objects({self.count} found, shape {self.layout.shape})"
+
+
+def sure_ones(objects: Objects, min_score: float) -> Objects:
+    """Without those whose score is lower. Their labels must be in memory."""
+    is_kept, labelled = ~(objects.scores < min_score), objects._labelled
+    if is_kept.all() or not isinstance(labelled, LabelledArray):
+        return objects
+    lookup = np.append(0, is_kept.cumsum() * is_kept).astype(np.int32)
+    labelled = replace(labelled, volume=lookup[labelled.volume], count=int(is_kept.sum()))
+    return replace(
+        objects, _labelled=labelled, _candidates=taken(objects._candidates, np.flatnonzero(is_kept))
+    )

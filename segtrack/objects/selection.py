@@ -1,6 +1,6 @@
 """Which of the objects that were found are kept, and how they are numbered."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,6 +24,9 @@ class Request(NamedTuple):
     @property
     def diameter(self) -> float | None:
         return None if self.options.diameter is None else self.options.diameter * self.scale
+
+    def changed(self, **options: Any) -> "Request":
+        return self._replace(options=DetectOptions.taken_from(self.options, **options))
 
 
 class Candidates(NamedTuple):
@@ -52,15 +55,15 @@ def select(
     """Each label's new one, or 0; and those that are kept, numbered from the top of the image."""
     measures = candidates.measures
     kept = np.flatnonzero((measures.pixels > 0) & among)
-    kept = kept[_pass(_taken(candidates, kept), black, request)]
+    kept = kept[_pass(taken(candidates, kept), black, request)]
     corners = np.hstack([measures.lows[1:, :3], measures.highs[1:, :3]])[kept]
     kept = kept[np.lexsort(corners.T[::-1])]
     lookup = np.zeros(len(measures.sums), np.int32)
     lookup[kept + 1] = np.arange(1, len(kept) + 1)
-    return lookup, _taken(candidates, kept)
+    return lookup, taken(candidates, kept)
 
 
-def _taken(candidates: Candidates, indices: np.ndarray) -> Candidates:
+def taken(candidates: Candidates, indices: np.ndarray) -> Candidates:
     measures, scores, is_cut = candidates
     rows = np.append(0, indices + 1)
     return Candidates(

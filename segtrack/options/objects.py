@@ -72,12 +72,13 @@ class DetectOptions(Options, frozen=True, kw_only=True):
     ] = None
     min_score: Annotated[
         float, Option("Leave out objects that are less sure than this.", check=check_share)
-    ] = 0.5
+    ] = defaults.MIN_SCORE
     min_size: Annotated[
         int | None,
         Option(
             "The least size, in pixels or voxels.",
-            f"By default there is none; but among regions or motion it is {defaults.MIN_SIZE}.",
+            f"By default there is none; but among regions it is {defaults.MIN_SIZE}, and among "
+            "moving things a fifth of their usual size.",
             check=partial(require_count, least=0),
         ),
     ] = None

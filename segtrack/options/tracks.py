@@ -31,8 +31,9 @@ class TrackOptions(Options, frozen=True, kw_only=True):
     boxes: Annotated[
         str | None,
         Option(
-            "A table of name, frame, x, y, width, height; a repeated name corrects its track.",
-            metavar="FILE.csv",
+            "A table of name, frame, x, y, width, height; a repeated name corrects its track. "
+            "Or tracks that were written before, or a benchmark's truth (OTB, VOT).",
+            metavar="FILE",
         ),
     ] = None
     first_mask: Annotated[
@@ -53,7 +54,23 @@ class TrackOptions(Options, frozen=True, kw_only=True):
     max_gap: Annotated[
         int,
         Option(
-            "A track of detections ends after this many frames without one.",
+            "A detected target keeps its id through this many runs of the detector that miss it.",
             check=partial(require_count, least=0),
+            metavar="N",
         ),
-    ] = 15
+    ] = defaults.MAX_GAP
+    detections: Annotated[
+        str | None,
+        Option(
+            "A detector's boxes: MOTChallenge's rows, or a table with a frame column.",
+            metavar="FILE",
+        ),
+    ] = None
+    divisions: Annotated[
+        bool | None,
+        Option(
+            "Whether a detected object that comes apart has divided, as a cell does.",
+            "By default it has if the detect stage's network found it.",
+            when_unset="with --detect objects",
+        ),
+    ] = None

@@ -1,16 +1,19 @@
 """The stage that finds objects. What goes in and out is in the source's coordinates."""
 
 import math
+from collections import deque
+from dataclasses import replace
 from typing import Annotated, Any
 
 import numpy as np
 
+from segtrack import defaults
 from segtrack.errors import DataError
 from segtrack.io.arrays import whole
 from segtrack.io.description import Description
 from segtrack.io.text import tidy_name
 from segtrack.objects.regions import objects_among
-from segtrack.objects.result import Objects
+from segtrack.objects.result import Objects, sure_ones
 from segtrack.objects.selection import Request
 from segtrack.options.declaration import Option, documented
 from segtrack.options.objects import DetectOptions
@@ -20,10 +23,12 @@ from segtrack.pipeline.regions import in_memory, reconcile
 from segtrack.pipeline.rulers import ruler_for
 from segtrack.pipeline.stage import BuiltIn, Frames
 from segtrack.segmentation.pixels import Layout, read_layout, read_pixels
-from segtrack.shapes import Outline
 from segtrack.tiles.detection import detect_objects
+from segtrack.tracking.detections import Detection, from_objects
 from segtrack.tracking.foreground import MotionDetector
-from segtrack.tracking.detections import Detection
+
+_LEAST_SCORE = 0.1
+_MOST_AHEAD, _MOST_BYTES_AHEAD = 64, 2**28
 
 
 def detect_described(
@@ -60,13 +65,14 @@ class Detect(BuiltIn, DetectOptions, frozen=True, kw_only=True):
 
     After a segment stage, the objects are that stage's regions instead. The largest of those is
     taken for the background, and is left out unless a brightness or a colour is asked for. Sizes
-    are in the source's pixels.
+    are in the source's pixels. In a clip, unless `min_score` is changed, the detections also hold
+    the objects with scores from 0.1 up, since the track stage weighs each one's score itself.
 
     Example:
         >>> image = 200.0 * (np.hypot(*np.mgrid[-30:30, -40:40]) < 10)
         >>> (frame,) = segtrack.run(image, stages.Detect())
-        >>> frame.detections
-        [Detection(box=(31.0, 21.0, 19.0, 19.0))]
+        >>> [one.box for one in frame.detections]
+        [(31.0, 21.0, 19.0, 19.0)]
     """
 
     motion: Annotated[bool, Option("Find what moves before a fixed camera instead.")] = False
@@ -75,54 +81,91 @@ class Detect(BuiltIn, DetectOptions, frozen=True, kw_only=True):
         return ("detections", "labels", "motion") if self.motion else ("detections", "labels")
 
     def __call__(self, frames: Frames) -> Frames:
-        label_motion = _MotionLabeller()
-        looks = (self.min_brightness, self.max_brightness, self.wanted_colour)
-        has_background = not self.motion and all(look is None for look in looks)
-        for frame in frames:
+        motion = _MotionLabeller()
+        for frame in motion.primed(frames) if self.motion else frames:
             known = frame.description.with_bands_known() if self.motion else frame.description
             reading, description = reconcile(self.reading, known, frame.placement)
             frame = frame.replace(description=description, segmented=description)
             layout = read_layout(tuple(frame.image.shape), frame.image.dtype, reading)
             scale = math.sqrt(frame.geometry.scale_x * frame.geometry.scale_y)
             request = Request(self, _find_band(self.band, description, layout), scale)
-            job = layout, request, ruler_for(description)
+            objects = found = self._find(frame, layout, request, motion)
+            if self._keeps_doubts(frame):
+                objects = sure_ones(found, self.min_score)
+            yield frame.replace(objects=objects, detections=_detections(found, frame))
 
-            regions = None
-            if self.motion:
-                regions = label_motion(frame, layout, request.band)
-            elif frame.segmentation is not None:
-                regions = whole(frame.segmentation.numbered)
-            if regions is None:
-                objects = detect_objects(frame.image, None, *job)
-            else:
-                pixels = read_pixels(in_memory(frame.image), None, layout)
-                objects = objects_among(regions, pixels, *job, has_background=has_background)
-            yield frame.replace(objects=objects, detections=_detections(objects, frame))
+    def _keeps_doubts(self, frame: Frame) -> bool:
+        """A tracker can tell a doubtful object from a false one, so it gets those too."""
+        is_default = self.min_score == defaults.MIN_SCORE and not self.tile_size
+        return is_default and isinstance(frame.image, np.ndarray) and not frame.origin.is_still
+
+    def _find(
+        self, frame: Frame, layout: Layout, request: Request, motion: "_MotionLabeller"
+    ) -> Objects:
+        ruler = ruler_for(frame.description)
+        if self.motion:
+            regions, least = motion(frame, layout, request.band)
+            if self.min_size is None:
+                least = max(round(least / request.scale**2), defaults.MIN_SIZE)
+                request = request.changed(min_size=min(least, self.max_size or least))
+        elif frame.segmentation is not None:
+            regions = whole(frame.segmentation.numbered)
+        else:
+            if self._keeps_doubts(frame):
+                request = request.changed(min_score=_LEAST_SCORE)
+            return detect_objects(frame.image, None, layout, request, ruler)
+        looks = (self.min_brightness, self.max_brightness, self.wanted_colour)
+        has_background = not self.motion and all(look is None for look in looks)
+        pixels = read_pixels(in_memory(frame.image), None, layout)
+        return objects_among(regions, pixels, layout, request, ruler, has_background=has_background)
 
 
 class _MotionLabeller:
     """Labels what moves in each frame of one clip."""
 
     def __init__(self) -> None:
-        self._detector, self._image_of = MotionDetector(), ThreeChannels()
+        self._detector: MotionDetector | None = None
+        self._image_of, self._first = ThreeChannels(), deque[Frame]()
 
-    def __call__(self, frame: Frame, layout: Layout, band: int | None) -> np.ndarray:
+    def primed(self, frames: Frames) -> Frames:
+        """Read ahead, to see the ground behind what is there at first. A camera cannot wait."""
+        held = 0
+        for frame in frames:
+            self._first.append(frame)
+            held += np.size(frame.image) * frame.image.dtype.itemsize
+            if frame.origin.is_live or len(self._first) == _MOST_AHEAD or held > _MOST_BYTES_AHEAD:
+                break
+        while self._first:
+            yield self._first[0]
+            self._first.popleft()
+        yield from frames
+
+    def __call__(self, frame: Frame, layout: Layout, band: int | None) -> tuple[np.ndarray, float]:
+        """The labels, and the least size of a thing that is no speck."""
         if frame.origin.is_still or len(layout.shape) > 2:
             raise DataError("motion is found in a clip of pictures, not in one image or in volumes")
-        if band is None:
-            return self._detector.label(self._image_of(frame))
-        return self._detector.label(layout.to_volume(in_memory(frame.image))[0, ..., band])
+
+        def picture(frame: Frame) -> np.ndarray:
+            if band is None:
+                return self._image_of(frame)
+            return layout.to_volume(in_memory(frame.image))[0, ..., band]
+
+        self._detector = self._detector or MotionDetector(list(map(picture, self._first)))
+        return self._detector.label(picture(frame)), self._detector.least_size
 
 
 def _detections(objects: Objects, frame: Frame) -> list[Detection] | None:
-    """A volume has none, and those of a scene in tiles have no outlines."""
+    """A volume has none."""
     if len(objects.layout.shape) > 2:
         return None
-    at, labels, found = frame.geometry, objects.labels, []
-    for label, (x, y, width, height) in enumerate(objects.boxes.tolist(), 1):
-        outline = None
-        if isinstance(labels, np.ndarray):
-            outline = Outline(x, y, labels[y : y + height, x : x + width] == label, labels.shape)
-            outline = at.outline_to_source(outline) if frame.placement else outline
-        found.append(Detection(at.to_source((x, y, width, height)), outline))
-    return found
+    found = from_objects(objects)
+    if (at := frame.placement) is None:
+        return found
+    return [
+        replace(
+            one,
+            box=at.to_source(one.box),
+            outline=one.outline and at.outline_to_source(one.outline),
+        )
+        for one in found
+    ]

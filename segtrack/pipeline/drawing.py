@@ -11,8 +11,7 @@ from segtrack.options.declaration import Options
 from segtrack.pipeline.frame import Frame
 from segtrack.pipeline.regions import in_memory
 from segtrack.pipeline.stage import BuiltIn, Frames
-from segtrack.shapes import check_box
-from segtrack.tracking.detections import Detection
+from segtrack.tracking.detections import read_detections
 
 _MOST_LABELLED = 8  # with more targets, only their ids are written
 
@@ -39,16 +38,16 @@ class Painter:
             return result.overlay(None if is_photo else defaults.PREVIEW_SIDE)
         picture, at = self.plain(in_memory(frame.image), frame.description), frame.geometry
         if frame.detections is not None and not shows_targets:
-            for number, one in enumerate(frame.detections, 1):
-                given = one.box if isinstance(one, Detection) else check_box(one)
-                draw_box(picture, colour_of(number), str(number), at.to_image(given))
+            for number, one in enumerate(read_detections(frame.detections, at.source_shape), 1):
+                draw_box(picture, colour_of(number), str(number), at.to_image(one.box))
         self._targets.begin([target.id for target in frame.targets])
         for target in frame.targets:
             if outline := target.outline:
                 outline = at.outline_to_image(outline, picture.shape)
                 draw_outline(picture, target.id, outline.window, outline.pixels)
         for target in frame.targets:
-            label = f"{target.id} {target.name}".strip()
+            category = "" if target.category is None else target.category
+            label = f"{target.id} {target.name or category}".strip()
             if len(frame.targets) <= _MOST_LABELLED or target.state == "lost":
                 label += f" {target.state}"
             box = target.box and at.to_image(target.box)

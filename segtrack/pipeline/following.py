@@ -1,24 +1,30 @@
 """The stage that follows objects. What goes in and out is in the source's coordinates."""
 
-from collections.abc import Iterator
+import math
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from segtrack import defaults
 from segtrack.errors import DataError, UsageError
 from segtrack.io.boxes import Prompt, read_boxes
+from segtrack.io.detections import DetectionsFile
 from segtrack.options.declaration import documented
 from segtrack.options.tracks import TrackOptions
 from segtrack.pipeline.channels import ThreeChannels
 from segtrack.pipeline.frame import Frame
-from segtrack.pipeline.prompts import when_due
+from segtrack.pipeline.prompts import Prompter, when_due
+from segtrack.pipeline.regions import in_memory
 from segtrack.pipeline.stage import BuiltIn, Frames
 from segtrack.shapes import Outline, check_box, check_point, each_of
-from segtrack.tracking.detections import Detection
+from segtrack.tracking.detections import Detection, read_detections
+from segtrack.tracking.target import Target
+
+if TYPE_CHECKING:
+    from segtrack.tracking.multi import MultiTracker
 
 _MOST_CHANNELS = 4  # past which a lone frame is more likely a clip that was saved wrongly
 
@@ -40,7 +46,8 @@ class Track(BuiltIn, TrackOptions, frozen=True, dict=True):
     """Set each frame's `targets`.
 
     They start from `box`, `point`, `first_mask` and the rows of `boxes`. With none of these, they
-    start from the frames' `detections`, and follow those.
+    start from the file `detections`, or else from the frames' own, and follow those. A frame whose
+    `detections` are None is one on which the detector did not run.
 
     Example:
         >>> clip = np.zeros((3, 60, 80), np.uint8)
@@ -57,10 +64,15 @@ class Track(BuiltIn, TrackOptions, frozen=True, dict=True):
         check_cues(self.cues)
         if self._target_count > defaults.MAX_TARGETS:
             raise UsageError(f"there can be at most {defaults.MAX_TARGETS} targets")
+        if self._file and self._prompts:
+            raise UsageError(
+                "targets come from detections, or from boxes, points and masks: give one kind"
+            )
 
     @property
     def _target_count(self) -> int:
-        return len({prompt.name or number for number, prompt in enumerate(self._prompts)})
+        keys = {prompt.key or number for number, prompt in enumerate(self._prompts)}
+        return len(keys) - sum(prompt.place is None for prompt in self._prompts)
 
     @property
     def _is_outlined(self) -> bool:
@@ -68,7 +80,7 @@ class Track(BuiltIn, TrackOptions, frozen=True, dict=True):
 
     @property
     def needs(self) -> tuple[str, ...]:
-        return () if self._prompts else ("detections",)
+        return () if self._prompts or self.detections else ("detections",)
 
     def provides(self) -> tuple[str, ...]:
         facts = {
@@ -79,7 +91,7 @@ class Track(BuiltIn, TrackOptions, frozen=True, dict=True):
         return tuple(name for name, holds in facts.items() if holds)
 
     def inputs(self) -> list[Path]:
-        return [Path(file) for file in (self.boxes, self.first_mask) if file]
+        return [Path(file) for file in (self.boxes, self.first_mask, self.detections) if file]
 
     @cached_property
     def _prompts(self) -> list[Prompt]:
@@ -92,83 +104,91 @@ class Track(BuiltIn, TrackOptions, frozen=True, dict=True):
             given += [Prompt(None, "", outline) for outline in read_outlines(Path(self.first_mask))]
         return given + (read_boxes(Path(self.boxes)) if self.boxes else [])
 
+    @cached_property
+    def _file(self) -> DetectionsFile | None:
+        return DetectionsFile(Path(self.detections)) if self.detections else None
+
     def __call__(self, frames: Frames) -> Frames:
-        follow = self._follow_prompts if self._prompts else self._follow_detections
-        for frame, targets in follow(frames):
-            if (at := frame.placement) is not None:
-                targets = [
-                    replace(
-                        target,
-                        box=target.box and at.to_source(target.box),
-                        outline=target.outline and at.outline_to_source(target.outline),
-                    )
-                    for target in targets
-                ]
-            yield frame.replace(targets=tuple(targets), is_tracked=True)
-
-    def _follow_prompts(self, frames: Frames) -> Iterator[tuple[Frame, Any]]:
-        from segtrack.tracking.multi import MultiTracker
-        from segtrack.tracking.tracker import object_at
-
-        tracker = MultiTracker(cues=self.cues, outline=self._is_outlined)
-        ids: dict[str, int] = {}
+        tracker, frame, has_detected = None, None, False
         image_of, stopwatch = ThreeChannels(), _Stopwatch()
+        prompter = Prompter(self.boxes, self.first_mask)
         for frame, due in when_due(frames, self._prompts, self.boxes):
             if frame.origin.is_still and (count := frame.description.band_count) > _MOST_CHANNELS:
                 raise DataError(
                     f"this is one frame of {count} channels, so there is nothing to follow: if "
                     "they are frames, save it with that axis called time"
                 )
-            image, at = image_of(frame), frame.geometry
-            tracker.update(image, dt=stopwatch(frame))
-            for prompt in due:
-                try:
-                    if isinstance(prompt.place, Outline):
-                        tracker.add(image, mask=self._placed(prompt.place, frame))
-                    elif len(prompt.place) == 2:
-                        point = at.point_to_image(prompt.place)
-                        tracker.add(image, mask=object_at(image, point).mask)
-                    elif prompt.name in ids:
-                        tracker.correct(ids[prompt.name], image, at.to_image(prompt.place))
-                    else:
-                        number = tracker.add(image, at.to_image(prompt.place), name=prompt.name)
-                        ids |= {prompt.name: number} if prompt.name else {}
-                except DataError as error:
-                    if prompt.frame is None:
-                        raise
-                    raise DataError(f"{self.boxes}, frame {prompt.frame}: {error}") from error
-            yield frame, tracker.targets
+            if self._file:
+                frame = frame.replace(detections=self._file.in_frame(frame.index))
+            tracker, image = tracker or self._new_tracker(frame), image_of(frame)
+            found = None if self._prompts else _in_image(frame)
+            has_detected |= found is not None
+            targets = tracker.update(image, found, dt=stopwatch(frame))
+            if due:
+                prompter.apply(due, tracker, frame, image)
+                targets = tracker.targets
+            bands = np.atleast_3d(in_memory(frame.image)).shape[2] if self._is_outlined else 0
+            reported = tuple(_as_reported(target, frame) for target in targets)
+            yield frame.replace(targets=reported, is_tracked=True, measured_bands=bands)
+        if frame and not self._prompts:
+            self._check_end(frame, has_detected)
 
-    def _placed(self, outline: Outline, frame: Frame) -> np.ndarray:
-        at = frame.geometry
-        if outline.frame_shape != at.source_shape:
-            sizes = [
-                f"{width} x {height}" for height, width in (outline.frame_shape, at.source_shape)
-            ]
-            raise DataError(f"{self.first_mask} is {sizes[0]}, but the frames are {sizes[1]}")
-        placed = at.outline_to_image(outline, frame.image.shape)
-        if not placed.pixels.any():
+    def _new_tracker(self, first: Frame) -> "MultiTracker":
+        from segtrack.tracking.multi import MultiTracker
+
+        # The detect stage's network finds things that lie side by side, as cells do.
+        are_cells = bool(first.objects and not math.isnan(first.objects.diameter))
+        divisions = are_cells if self.divisions is None else self.divisions
+        return MultiTracker(
+            cues=self.cues, outline=self._is_outlined, max_gap=self.max_gap, divisions=divisions
+        )
+
+    def _check_end(self, last: Frame, has_detected: bool) -> None:
+        length = last.origin.length
+        if self._file and length and self._file.last_frame >= length:
             raise DataError(
-                f"{self.first_mask}: nothing is left of the object at {outline.left},{outline.top} "
-                "after the crop or resize"
+                f"{self.detections} has boxes for {self._file.last_frame + 1:,} frames, but the "
+                f"clip has {length:,}: check that they belong together"
             )
-        return placed.mask
+        if self._file and not has_detected:
+            raise DataError(f"{self.detections} has no box in any of the frames that were read")
+        if not has_detected:
+            raise UsageError(
+                "track has no box, point or detections: set frame.detections before it"
+            )
 
-    def _follow_detections(self, frames: Frames) -> Iterator[tuple[Frame, Any]]:
-        from segtrack.tracking.association import Associator
 
-        associator = Associator(self.cues, self.outline, self.max_gap)
-        image_of, stopwatch = ThreeChannels(), _Stopwatch()
-        for frame in frames:
-            if frame.detections is None:
-                raise UsageError(
-                    "track has no box, point or detections: set frame.detections before it"
-                )
-            image, at, found = image_of(frame), frame.geometry, []
-            for item in frame.detections:
-                box, outline = (
-                    (item.box, item.outline) if isinstance(item, Detection) else (item, None)
-                )
-                outline = outline and at.outline_to_image(outline, image.shape)
-                found.append(Detection(at.to_image(check_box(box)), outline))
-            yield frame, associator.update(image, found, stopwatch(frame))
+def _in_image(frame: Frame) -> list[Detection] | None:
+    if frame.detections is None or (at := frame.placement) is None:
+        return frame.detections
+    return [
+        replace(
+            one,
+            box=at.to_image(one.box),
+            outline=one.outline and at.outline_to_image(one.outline, frame.image.shape),
+        )
+        for one in read_detections(frame.detections, at.source_shape)
+    ]
+
+
+def _as_reported(target: Target, frame: Frame) -> Target:
+    """With its bands' means, and in the source's coordinates."""
+    if target.outline:
+        target = replace(target, means=_means(target.outline, frame))
+    if (at := frame.placement) is None:
+        return target
+    outline = target.outline and at.outline_to_source(target.outline)
+    return replace(target, box=target.box and at.to_source(target.box), outline=outline)
+
+
+def _means(outline: Outline, frame: Frame) -> tuple[float, ...]:
+    """Pixels that hold no data are left out."""
+    values = in_memory(frame.image)[outline.window][outline.pixels]
+    values = (
+        np.ma.filled(values.astype(float), np.nan).reshape(len(values), -1)
+        if len(values)
+        else np.zeros((0, 0))
+    )
+    is_known = np.isfinite(values)
+    with np.errstate(invalid="ignore"):
+        return tuple((values.sum(0, where=is_known) / is_known.sum(0)).tolist())

@@ -28,6 +28,7 @@ class Origin:
     count: int | None = None  # a hint at how many frames will be read
     rate: float | None = None  # frames read a second, if the times are fit for playback
     length: int | None = None  # the frames in the whole source, once its end has been reached
+    is_live: bool = False  # whether frames come as they are taken, so that none may be waited for
     notes: Sequence[str] = ()  # what the run had to put up with, such as a damaged last frame
 
 
@@ -80,11 +81,13 @@ class Frame:
         image: ([depth,] height, width[, bands]). It is RGB or grey for a video file, and a masked
             array where a file hides pixels.
         segmentation: From a segment stage. Its labels match `image`.
-        detections: From a detect stage, or your own: `Detection`s or boxes, in source coordinates.
+        detections: From a detect stage, or your own: anything that `MultiTracker.update` takes,
+            in source coordinates. None if no detector has run on this frame.
         targets: From a track stage, in source coordinates.
         objects: From a detect stage. Their labels match `image`.
         cutout: From a cutout stage. Its mask matches `image`.
         is_tracked: Whether a track stage has set `targets`, even to none.
+        measured_bands: How many `means` each outlined target has; 0 if none is outlined.
         viewpoint: How the camera has moved since the first frame, once a stage that writes tracks
             has measured it.
         description: What the image's axes and values mean, with its units and georeference.
@@ -102,11 +105,12 @@ class Frame:
     time: float
     image: Any
     segmentation: Segmentation | None = None
-    detections: Sequence[Any] | None = None
+    detections: Any = None
     targets: Sequence[Target] = ()
     objects: Objects | None = field(default=None, kw_only=True)
     cutout: Cutout | None = field(default=None, kw_only=True)
     is_tracked: bool = field(default=False, kw_only=True)
+    measured_bands: int = field(default=0, kw_only=True)
     viewpoint: Viewpoint | None = field(default=None, kw_only=True)
     origin: Origin = field(default_factory=Origin, kw_only=True)
     description: Description = field(default=Description.of_array(()), kw_only=True)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from segtrack.errors import DataError, SegtrackError, UsageError, require_count
 from segtrack.io.folders import is_folder, open_folder
 from segtrack.io.formats import open_file
+from segtrack.io.outputs import STANDARD
 from segtrack.io.source import Source
 
 
@@ -19,12 +20,20 @@ class Input(NamedTuple):
     is_listed: bool = False  # whether it was found by listing a folder
 
     @property
+    def is_piped(self) -> bool:
+        return str(self.path) == STANDARD
+
+    @property
     def stem(self) -> str:
+        if self.is_piped:
+            return "stream"
         stem = self.path.resolve().name if is_folder(self.path) else self.path.stem
         return f"{stem}_{self.number}" if self.number else stem
 
     @property
     def name(self) -> str:
+        if self.is_piped:
+            return "standard input"
         own = f" ({self.source.name})" if self.number and self.source.name else ""
         return f"{self.path}, series {self.number}{own}" if self.number else str(self.path)
 
@@ -55,7 +64,7 @@ def open_inputs(path: Path, series: int | None = None) -> list[Input]:
     if series is not None:
         require_count("series", series)
     try:
-        sources = [open_folder(path)] if is_folder(path) else open_file(path)
+        sources = _open_any(path)
         if series is not None and series > len(sources):
             raise DataError(f"{path}: series count from 1 to {len(sources)} here, not to {series}")
     except (SegtrackError, OSError) as error:
@@ -64,6 +73,14 @@ def open_inputs(path: Path, series: int | None = None) -> list[Input]:
         return [Input(path, sources[0])]
     inputs = [Input(path, source, number) for number, source in enumerate(sources, 1)]
     return inputs if series is None else [inputs[series - 1]]
+
+
+def _open_any(path: Path) -> list[Source]:
+    if str(path) == STANDARD:
+        from segtrack.io.live import open_standard_input
+
+        return [open_standard_input()]
+    return [open_folder(path)] if is_folder(path) else open_file(path)
 
 
 def open_one(path: Path, series: int | None = None) -> Input:

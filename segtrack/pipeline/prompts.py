@@ -1,12 +1,22 @@
-"""Which of a user's boxes are due in which frame. None is passed over unless that was asked."""
+"""A user's boxes, points and masks: in which frame each is due, and what it does to the tracker.
+
+None is passed over unless that was asked.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
 
 from segtrack.errors import DataError, UsageError
 from segtrack.io.boxes import Prompt
 from segtrack.pipeline.frame import Frame
 from segtrack.pipeline.stage import Frames
+from segtrack.shapes import Outline
+
+if TYPE_CHECKING:
+    from segtrack.tracking.multi import MultiTracker
 
 
 def when_due(
@@ -19,17 +29,21 @@ def when_due(
         if last is None:
             for prompt in prompts:
                 waiting[frame.index if prompt.frame is None else prompt.frame].append(prompt)
-            if (early := min(waiting)) < frame.index:
-                raise UsageError(
-                    f"{file}: row {waiting[early][0].row} has a box in frame {early}, before the "
-                    f"start at {frame.index}: start earlier, or give the box in a later frame"
-                )
+            for early in sorted(index for index in waiting if index < frame.index):
+                for prompt in waiting.pop(early):
+                    if not prompt.is_one_of_many:
+                        raise UsageError(
+                            f"{file}: row {prompt.row} has a box in frame {early}, before the "
+                            f"start at {frame.index}: start earlier, or give the box in a later frame"
+                        )
         due = waiting.pop(frame.index, [])
         # A box in a frame that is stepped over is no loss if its target has a newer one here.
         renewed = {prompt.name for prompt in due if prompt.name}
         for index in range(last.index + 1, frame.index) if last else ():
             for prompt in waiting.pop(index, []):
-                if prompt.name not in renewed:
+                if prompt.place is None:
+                    due.append(prompt)
+                elif not (prompt.name in renewed or prompt.is_one_of_many):
                     raise DataError(
                         f"{file}: row {prompt.row} has a box in frame {index}, which is stepped "
                         f"over: give it in frame {last and last.index} or {frame.index}"
@@ -42,3 +56,56 @@ def when_due(
             f"{file}: row {waiting[min(late)][0].row} has a box in frame {min(late)}, but the "
             f"clip's last frame is {length - 1}: fix the row, or remove it"
         )
+
+
+class Prompter:
+    """Applies one clip's prompts. Errors name the files that they came from."""
+
+    def __init__(self, boxes: str | None, first_mask: str | None) -> None:
+        self._boxes, self._first_mask = boxes, first_mask
+        self._ids: dict[str, int] = {}
+
+    def apply(
+        self, prompts: list[Prompt], tracker: "MultiTracker", frame: Frame, image: np.ndarray
+    ) -> None:
+        for prompt in prompts:
+            try:
+                self._apply(prompt, tracker, frame, image)
+            except DataError as error:
+                if prompt.frame is None:
+                    raise
+                raise DataError(f"{self._boxes}, frame {prompt.frame}: {error}") from error
+
+    def _apply(
+        self, prompt: Prompt, tracker: "MultiTracker", frame: Frame, image: np.ndarray
+    ) -> None:
+        from segtrack.tracking.tracker import object_at
+
+        place, at, id = prompt.place, frame.geometry, self._ids.get(prompt.key)
+        if place is None:
+            if id:
+                tracker.remove(id)
+        elif isinstance(place, Outline):
+            tracker.add(image, mask=self._placed(place, frame))
+        elif len(place) == 2:
+            tracker.add(image, mask=object_at(image, at.point_to_image(place)).mask)
+        elif not id:
+            id = tracker.add(image, at.to_image(place), name=prompt.name, category=prompt.category)
+            self._ids |= {prompt.key: id} if prompt.key else {}
+        elif not prompt.only_starts:
+            tracker.correct(id, image, at.to_image(place))
+
+    def _placed(self, outline: Outline, frame: Frame) -> np.ndarray:
+        at = frame.geometry
+        if outline.frame_shape != at.source_shape:
+            sizes = [
+                f"{width} x {height}" for height, width in (outline.frame_shape, at.source_shape)
+            ]
+            raise DataError(f"{self._first_mask} is {sizes[0]}, but the frames are {sizes[1]}")
+        placed = at.outline_to_image(outline, frame.image.shape)
+        if not placed.area:
+            raise DataError(
+                f"{self._first_mask}: nothing is left of the object at "
+                f"{outline.left},{outline.top} after the crop or resize"
+            )
+        return placed.mask

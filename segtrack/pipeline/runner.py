@@ -10,7 +10,7 @@ import msgspec
 
 from segtrack import stopping
 from segtrack.errors import UsageError, require_choice
-from segtrack.io.outputs import Output, claimed, prepare_outputs
+from segtrack.io.outputs import STANDARD, Output, claimed, prepare_outputs
 from segtrack.options.declaration import with_options
 from segtrack.options.frames import Selection
 from segtrack.pipeline.frame import Frame, Origin
@@ -31,8 +31,9 @@ def run(
     turn, with its number after `{stem}`.
 
     Args:
-        source: A video, an image, a folder of frames, an array, or an iterable of arrays of shape
-            (height, width[, channels]).
+        source: A video, an image, a folder of frames, an array, an open `cv2.VideoCapture`, or an
+            iterable of arrays of shape (height, width[, channels]). Those may each come with their
+            time in seconds, as (time, image). "-" is a video stream on standard input.
         stages: Built-in stages from `segtrack.stages`, or any function from an iterator of frames
             to an iterator of frames.
         color: "bgr" if your own arrays are in OpenCV's order. They stay so, and pictures and videos
@@ -141,8 +142,8 @@ def anchored(stages: Sequence[Stage]) -> list[Stage]:
     def anchor(stage: Any) -> Stage:
         names = [
             name
-            for name in ("path", "boxes", "first_mask")
-            if isinstance(stage, BuiltIn) and getattr(stage, name, None)
+            for name in ("path", "boxes", "first_mask", "detections")
+            if isinstance(stage, BuiltIn) and getattr(stage, name, None) not in (None, "", STANDARD)
         ]
         paths = {name: str(Path(getattr(stage, name)).expanduser().absolute()) for name in names}
         return msgspec.structs.replace(stage, **paths) if paths else stage

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import cv2
 import numpy as np
 
 from segtrack.axes import name_axes
@@ -15,6 +16,7 @@ from segtrack.io.description import RGB_BANDS, Description
 from segtrack.io.source import Picture, Source, Stream
 from segtrack.options.frames import Selection
 from segtrack.pipeline.frame import Frame, Origin
+from segtrack.pipeline.own_frames import captured, with_times
 
 _READ_AHEAD = 4
 _TIME_SLACK = 1e-6  # a time copied from a tracks file finds its own frame
@@ -34,17 +36,20 @@ def source_frames(
             "volume: save it with its axis called time, or leave them out"
         )
     origin = Origin(stem, not source.is_clip, source.is_timed, source.count, source.rate)
-    origin.notes = source.notes
+    origin.notes, origin.is_live = source.notes, source.is_live
     frames = _select(source.frames(selection.bands, lazy), origin, selection, str(source.path))
-    yield from _read_ahead(frames) if source.is_clip else frames
+    yield from _read_ahead(frames) if source.is_clip and not source.is_live else frames
 
 
 def array_frames(images: Any, selection: Selection, color: str) -> Generator[Frame, None, None]:
-    """Frames from one image, or from an iterable of images or of `Frame`s."""
+    """Frames from one image, from a `cv2.VideoCapture`, or from what `with_times` takes."""
     shape = getattr(images, "shape", None)
     is_still = shape is not None and "T" not in name_axes(shape, is_clip=True)
+    origin = Origin(is_still=is_still, is_live=shape is None and not isinstance(images, Sized))
     if is_still:
         images = [images]
+    elif isinstance(images, cv2.VideoCapture):
+        images = captured(images, origin, color)
     elif not isinstance(images, Iterable):
         raise UsageError(f"a source is a path, an image or an iterable of images, not {images!r}")
     if selection.series not in (None, 1):
@@ -57,10 +62,14 @@ def array_frames(images: Any, selection: Selection, color: str) -> Generator[Fra
         picture = Picture(image, _as_bgr(described) if color == "bgr" else described)
         if selection.bands is not None:
             picture = picture.select(selection.bands, "the source")
-        return item.replace(**picture._asdict()) if is_frame else picture
+        if not is_frame:
+            return picture
+        return item.replace(
+            **picture._asdict(), origin=origin if item.origin == Origin() else item.origin
+        )
 
-    stream = ((float(index), partial(load, item)) for index, item in enumerate(images))
-    origin = Origin(is_still=is_still, count=len(images) if isinstance(images, Sized) else None)
+    origin.count = len(images) if isinstance(images, Sized) else None
+    stream = ((time, partial(load, item)) for time, item in with_times(images, origin))
     yield from _select(stream, origin, selection, "the source")
 
 
@@ -78,10 +87,13 @@ def _select(
     if origin.count:
         stop = min(origin.count, end) if isinstance(end, int) else origin.count
         origin.count = len(range(start if isinstance(start, int) else 0, stop, selection.step))
-    origin.is_timed = origin.is_timed or selection.fps is not None
-    origin.rate = origin.rate / selection.step if origin.rate and not selection.fps else None
     index, first = -1, None
     for index, (stamp, load) in enumerate(stream):
+        if not index:  # by when a stream has said how it is timed
+            origin.is_timed = origin.is_timed or selection.fps is not None
+            origin.rate = (
+                origin.rate / selection.step if origin.rate and not selection.fps else None
+            )
         time = index / selection.fps if selection.fps else stamp
         if _has_passed(end, index, time):
             break

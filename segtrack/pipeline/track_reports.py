@@ -1,20 +1,26 @@
 """Stages that write what is measured of tracks: their file, and their plot."""
 
 import contextlib
+import io
 import math
+import sys
 from array import array
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from segtrack.drawing.regions import display_range, to_rgb
 from segtrack.errors import DataError
 from segtrack.io import units
+from segtrack.io.datasets.coco import CocoWriter
+from segtrack.io.datasets.cvat import CvatWriter
 from segtrack.io.drafts import draft_file
 from segtrack.io.figures import PLOT_SUFFIXES, write_figure
 from segtrack.io.image_writers import flatten
+from segtrack.io.outputs import STANDARD, Output
 from segtrack.io.tables import TABLE_SUFFIXES, open_text
 from segtrack.io.tracks import ONE_TARGET_ONLY, TrackWriter, track_format
 from segtrack.options.declaration import documented
@@ -24,7 +30,9 @@ from segtrack.pipeline.regions import in_memory
 from segtrack.pipeline.rulers import pixel_size, time_unit, unit_of
 from segtrack.pipeline.stage import Frames
 from segtrack.pipeline.writers import Sink, Writer
-from segtrack.tracking.measurements import COLUMNS, Axes, Odometer, Row, Viewpoint, rounded
+from segtrack.tracking.measurements import Axes, Odometer, Row, Viewpoint, columns_of, rounded
+
+_LABELS: dict[str, Any] = {"coco": CocoWriter, "cvat": CvatWriter}
 
 
 class TrackReport(Writer, MeasuringOptions, frozen=True):
@@ -87,6 +95,9 @@ class TrackReport(Writer, MeasuringOptions, frozen=True):
 class WriteTracks(TrackReport, frozen=True):
     """Write a row per target and frame: .csv, .tsv, .json, .txt (MOTChallenge) or .otb.txt.
 
+    Or write labels for another tool: .coco.json or .cvat.xml. The path "-" writes CSV to standard
+    output, with each frame's rows as soon as it is done.
+
     Example:
         >>> clip = np.zeros((3, 60, 80), np.uint8)
         >>> clip[:, 20:40, 10:30] = 255
@@ -96,7 +107,7 @@ class WriteTracks(TrackReport, frozen=True):
         '11,21,20,20'
     """
 
-    suffixes = (*TABLE_SUFFIXES, ".json", ".txt")
+    suffixes = (*TABLE_SUFFIXES, ".json", ".txt", ".xml", "")
 
     def __post_init__(self) -> None:
         track_format(self.path)
@@ -108,18 +119,61 @@ class WriteTracks(TrackReport, frozen=True):
 
     @property
     def needs_camera(self) -> bool:
-        """The benchmarks' formats hold only boxes, which depend on it only if they are smoothed."""
-        return self.stabilize and (self.smooth or track_format(self.path) not in ("mot", "otb"))
+        """Other tools' formats hold only boxes, which depend on it only if they are smoothed."""
+        kind = track_format(self.path)
+        return self.stabilize and (
+            kind in ("table", "json") or (self.smooth and kind not in _LABELS)
+        )
+
+    def outputs(self, stem: str) -> list[Output]:
+        return [] if self.path == STANDARD else super().outputs(stem)
+
+    def open(self, path: Path, first: Frame) -> contextlib.AbstractContextManager[Sink]:
+        if self.path == STANDARD:
+            return self._printing(first)
+        return (self._labelling if track_format(path) in _LABELS else self._saving)(path, first)
 
     @contextlib.contextmanager
-    def open(self, path: Path, first: Frame) -> Iterator[Sink]:
+    def _saving(self, path: Path, first: Frame) -> Iterator[Sink]:
         with (
             draft_file(path, lambda: writer.rows > 0) as draft,
             open_text(draft) as file,
-            contextlib.closing(TrackWriter(file, path, COLUMNS)) as writer,
+            contextlib.closing(TrackWriter(file, path, _columns(first))) as writer,
             self.measuring(first, lambda row: writer.write(rounded(row))) as measure,
         ):
             yield measure
+
+    @contextlib.contextmanager
+    def _printing(self, first: Frame) -> Iterator[Sink]:
+        def flush() -> None:
+            # As bytes, so that it is UTF-8 with plain line ends wherever it runs.
+            sys.stdout.buffer.write(text.getvalue().encode())
+            sys.stdout.buffer.flush()
+            text.truncate(text.seek(0))
+
+        def write(frame: Frame) -> None:
+            measure(frame)
+            flush()
+
+        text = io.StringIO()
+        writer = TrackWriter(text, Path(STANDARD), _columns(first))
+        with self.measuring(first, lambda row: writer.write(rounded(row))) as measure:
+            yield write
+        flush()
+
+    @contextlib.contextmanager
+    def _labelling(self, path: Path, first: Frame) -> Iterator[Sink]:
+        kind = _LABELS[track_format(path)]
+        with (
+            draft_file(path, lambda: writer.frames > 0) as draft,
+            open_text(draft) as file,
+            contextlib.closing(kind(file, first.geometry.source_shape)) as writer,
+        ):
+            yield lambda frame: writer.write(frame.index, frame.targets)
+
+
+def _columns(first: Frame) -> tuple[str, ...]:
+    return columns_of(first.measured_bands)
 
 
 @documented

@@ -18,7 +18,7 @@ from segtrack.io import image_writers as formats
 from segtrack.io.arrays import whole
 from segtrack.io.description import Description
 from segtrack.io.drafts import draft_file, draft_folder
-from segtrack.io.outputs import Output, expand, frame_file, own_frames, require_suffix
+from segtrack.io.outputs import Output, expand, frame_file, frame_files, own_frames, require_suffix
 from segtrack.objects.result import Objects
 from segtrack.options.declaration import documented
 from segtrack.options.outputs import OutputOptions
@@ -51,7 +51,8 @@ class Writer(BuiltIn, OutputOptions, frozen=True):
         return Path(self.path).suffix.lower()
 
     def outputs(self, stem: str) -> list[Output]:
-        return [Output(expand(self.path, stem), "" if self.suffix else self.frame_suffix)]
+        namesakes = None if self.suffix else partial(frame_files, suffix=self.frame_suffix)
+        return [Output(expand(self.path, stem), namesakes)]
 
     def open(self, path: Path, first: Frame) -> contextlib.AbstractContextManager[Sink]:
         """Start writing. The sink is then given every frame, `first` included."""

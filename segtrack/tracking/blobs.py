@@ -10,8 +10,12 @@ from segtrack.shapes import shared_areas
 
 _MARGIN = 4  # pixels of ground around a blob
 _SOLID = 0.35  # of a blob's peak contrast: fainter parts, such as legs and wings, join nothing
-_NECK, _BODY = 0.55, 0.7  # of its greatest thickness: bodies that only a neck joins are two things
+_NECKS = np.array([0.15, 0.35, 0.55])  # the thicknesses at which it is tried, against its greatest
+_BODY = 0.6  # a thinner part is a limb
+_BULGE = 1.3  # a body is this much thicker than its neck
+
 _SCRAP, _NEAR = 0.25, 0.25  # a scrap has this share of another's pixels, within this of its side
+_DUST = 0.04  # with less, it is more likely something else that the other has disturbed
 _FAINT = 25  # levels: a blob that nowhere differs by more is a change of light
 
 
@@ -20,7 +24,7 @@ class Blob(NamedTuple):
     pixels: np.ndarray  # uint8, 1 on the blob
 
 
-def blobs_of(mask: np.ndarray, contrast: np.ndarray) -> Iterator[Blob]:
+def blobs_of(mask: np.ndarray, contrast: np.ndarray, least_body: float) -> Iterator[Blob]:
     """The connected parts of a mask, with their holes filled."""
     for contour in cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
         x, y, width, height = cv2.boundingRect(contour)
@@ -29,7 +33,10 @@ def blobs_of(mask: np.ndarray, contrast: np.ndarray) -> Iterator[Blob]:
         pixels = np.zeros_like(mask[window])
         cv2.drawContours(pixels, [contour], 0, (1,), cv2.FILLED, offset=(-left, -top))
         if (contrast[window] * pixels).max() > _FAINT:
-            yield from (Blob(window, body) for body in _bodies(pixels, contrast[window] * pixels))
+            yield from (
+                Blob(window, body)
+                for body in _bodies(pixels, contrast[window] * pixels, least_body)
+            )
 
 
 def label_objects(blobs: Sequence[Blob], shape: tuple[int, ...]) -> np.ndarray:
@@ -42,7 +49,7 @@ def label_objects(blobs: Sequence[Blob], shape: tuple[int, ...]) -> np.ndarray:
     sizes = np.array([cv2.countNonZero(part) for _, part in parts])
     reach = _NEAR * np.sqrt(boxes[:, 2:].prod(1, keepdims=True))
     nearness = shared_areas(boxes, np.hstack([boxes[:, :2] - reach, boxes[:, 2:] + 2 * reach]))
-    nearness *= sizes[:, None] < _SCRAP * sizes
+    nearness *= (sizes[:, None] < _SCRAP * sizes) & (sizes[:, None] > _DUST * sizes)
     for number, (window, part) in enumerate(parts):
         while nearness[number].any():
             number = int(nearness[number].argmax())
@@ -50,15 +57,23 @@ def label_objects(blobs: Sequence[Blob], shape: tuple[int, ...]) -> np.ndarray:
     return labels
 
 
-def _bodies(pixels: np.ndarray, contrast: np.ndarray) -> list[np.ndarray]:
+def _bodies(pixels: np.ndarray, contrast: np.ndarray, least: float) -> list[np.ndarray]:
+    """Part a blob at its necks, which are the saddles of the depth within its solid part."""
+    if cv2.countNonZero(pixels) < 2 * least:
+        return [pixels]
     contrast = cv2.blur(contrast, (3, 3))
     solid = np.uint8(contrast > _SOLID * np.quantile(contrast[pixels > 0], 0.95))
     depth = cv2.distanceTransform(solid, cv2.DIST_L2, 3)
-    _, cores = cv2.connectedComponents(np.uint8(depth > _NECK * depth.max()))
-    bodies = np.unique(cores[depth > _BODY * depth.max()])
+    cores, bodies = pixels, np.ones(1, int)
+    for level in _NECKS * depth.max():
+        labels = cv2.connectedComponents(np.uint8(depth > level))[1]
+        found = np.unique(labels[depth > max(_BODY * depth.max(), _BULGE * level)])
+        if len(found) > len(bodies):
+            cores, bodies = labels, found
     if len(bodies) < 2:
         return [pixels]
     from skimage.segmentation import watershed
 
-    parted = watershed(-cv2.distanceTransform(pixels,cv2.DIST_L2, 3)-depth, cores * np.isin(cores, bodies), mask=pixels > 0, connectivity=2)
-    return [np.uint8(parted == body) for body in bodies]
+    depth += cv2.distanceTransform(pixels, cv2.DIST_L2, 3)
+    parted = watershed(-depth, cores * np.isin(cores, bodies), connectivity=2, mask=pixels > 0)
+    return [(parted == body).view(np.uint8) for body in bodies]

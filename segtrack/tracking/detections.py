@@ -174,8 +174,8 @@ def _refuse_corners(boxes: list[Box], width: int, height: int) -> None:
             x, y = centre_of(box)
             if x > width or y > height:
                 raise DataError(
-                    f"the detection {_spelled(box)} seems to give two corners, but a row is {_ROW}: "
-                    "pass corners through segtrack.Detection.from_corners"
+                    f"the detection {_spelled(box)} seems to give two corners, but a row is "
+                    f"{_ROW}: pass corners through segtrack.Detection.from_corners"
                 )
 
 

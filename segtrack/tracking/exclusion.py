@@ -14,7 +14,9 @@ _SMALLER_FIRST = 1.5
 
 def share_out(tracks: Iterable[Track], newest: Track | None = None) -> None:
     """Settle the latest outlines of those that have any. Only `newest`, if given, has changed."""
-    found = {one: one.latest.outline for one in tracks if one.id and one.latest and one.latest.outline}
+    found = {
+        one: one.latest.outline for one in tracks if one.id and one.latest and one.latest.outline
+    }
     claims = list(found.items())
     boxes = np.array([outline.box for outline in found.values()], int).reshape(-1, 4)
     starts, ends = boxes[:, :2], boxes[:, :2] + boxes[:, 2:]

@@ -15,7 +15,8 @@ _SAMPLES = 15  # of the first frames, from which the background is made
 _GAP = 0.008  # of the frame's height: parts this close are one object
 _GHOST = 1.5  # a ghost's outline is this much sharper in the background than in the frame
 _MAD_TO_DEVIATION = 1.48
-_SPECK = 0.15  # of the usual size
+_SPECK = 0.2  # of the usual size
+_BODY = 0.65  # of it: a blob that is too small for two such bodies is not parted
 _SIZE_RATE = 0.01
 _SQUARE = np.ones((3, 3), np.uint8)
 
@@ -43,7 +44,11 @@ class MotionDetector:
     @property
     def least_size(self) -> float:
         """In pixels. Smaller things are specks beside those that most moving pixels belong to."""
-        return _SPECK * float(self._sizes[1] / (self._sizes[0] or 1))
+        return _SPECK * self._usual_size
+
+    @property
+    def _usual_size(self) -> float:
+        return float(self._sizes[1] / (self._sizes[0] or 1))
 
     def label(self, image: np.ndarray) -> np.ndarray:
         return label_objects(self._find(self._picture(image)), self._variance.shape)
@@ -57,8 +62,8 @@ class MotionDetector:
         moving = cv2.morphologyEx(cv2.min(contrast, 1), cv2.MORPH_OPEN, _SQUARE)
         moving = cv2.morphologyEx(moving, cv2.MORPH_CLOSE, self._closing)
         blobs = []
-        for blob in blobs_of(moving, contrast):
-            seen, ground = gain * np.float32(picture[blob.window]), self._mean[blob.window]
+        for blob in blobs_of(moving, contrast, _BODY * self._usual_size):
+            seen, ground = gain * picture[blob.window].astype(np.float32), self._mean[blob.window]
             if _sharpness(ground, blob.pixels) > _GHOST * _sharpness(seen, blob.pixels):
                 # What was there has left, so this is the ground that it hid.
                 cv2.copyTo(seen, cv2.dilate(blob.pixels, _SQUARE, iterations=2), ground)
@@ -67,7 +72,10 @@ class MotionDetector:
         sizes = np.array([cv2.countNonZero(blob.pixels) for blob in blobs], float)
         self._sizes += _SIZE_RATE * ((sizes.sum(), sizes @ sizes) - self._sizes)
         self._frames = min(self._frames + 1, _MEMORY)
-        rates, covered = (1 / self._frames, 1 / _COVERED_MEMORY), cv2.dilate(moving, _SQUARE, iterations=2)
+        rates, covered = (
+            (1 / self._frames, 1 / _COVERED_MEMORY),
+            cv2.dilate(moving, _SQUARE, iterations=2),
+        )
         learn_background(picture, gain, covered, rates, _LEAST_DEVIATION**2, *model)
         return blobs
 
@@ -89,4 +97,6 @@ def _median(pictures: list[np.ndarray]) -> np.ndarray:
 def _sharpness(picture: np.ndarray, pixels: np.ndarray) -> float:
     """The mean contrast across the outline of some pixels."""
     outline = cv2.morphologyEx(pixels, cv2.MORPH_GRADIENT, _SQUARE)
-    return sum(cv2.mean(cv2.morphologyEx(picture, cv2.MORPH_GRADIENT, _SQUARE, iterations=2), outline))
+    return sum(
+        cv2.mean(cv2.morphologyEx(picture, cv2.MORPH_GRADIENT, _SQUARE, iterations=2), outline)
+    )

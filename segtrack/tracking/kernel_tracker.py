@@ -101,7 +101,9 @@ class KernelTracker:
             self.twins.scout(footage.frame, self._pose, dt)
         return self._report()
 
-    def correct(self, frame: np.ndarray, box: Box, outline: Outline | None, dt: float | None) -> None:
+    def correct(
+        self, frame: np.ndarray, box: Box, outline: Outline | None, dt: float | None
+    ) -> None:
         """Take a detector's box as the truth for a frame, in place of `update`.
 
         Only a `MaskTracker` has a use for its outline.

@@ -67,7 +67,9 @@ class MaskTracker:
     def predict(self, footage: Footage, dt: float | None) -> Pose:
         return self._kernel.predict(footage, dt)
 
-    def correct(self, frame: np.ndarray, box: Box, outline: Outline | None, dt: float | None) -> None:
+    def correct(
+        self, frame: np.ndarray, box: Box, outline: Outline | None, dt: float | None
+    ) -> None:
         self._kernel.correct(frame, box, None, dt)
         self.target = Target(box, 1.0, "tracked", outline=self._start(frame, box, outline))
 

@@ -4,9 +4,11 @@ A *place* is a point of the background, in the first frame's pixels. Places, vel
 accelerations are complex numbers, x + iy.
 """
 
+from collections import OrderedDict
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from segtrack import defaults
 from segtrack.shapes import Point
 from segtrack.tracking.similarity import STILL, Similarity
 from segtrack.tracking.target import Target
@@ -19,8 +21,15 @@ COLUMNS = (
     *("frame", "time", "id", *_BOX, "center_x", "center_y", "score", "state", "name"),
     *("velocity_x", "velocity_y", "speed", "path_length", "area", "unit", "time_unit"),
     *("position_x", "position_y", "acceleration_x", "acceleration_y", "against"),
+    *("class", "parent"),
 )
+_MOST_REMEMBERED = 2 * defaults.MAX_TARGETS  # so that an endless stream takes no more memory
 _DECIMALS = {"time": 6, "score": 3, "center_x": 3, "center_y": 3} | dict.fromkeys(_BOX, 2)
+
+
+def columns_of(bands: int) -> tuple[str, ...]:
+    """With the means of so many bands, named as in a table of regions."""
+    return (*COLUMNS, *(f"mean_{band}" for band in range(bands)))
 
 
 class Viewpoint(NamedTuple):
@@ -62,12 +71,14 @@ class Odometer:
 
     def __init__(self, axes: Axes) -> None:
         self._axes = axes
-        self._last: dict[int, _Sighting] = {}
+        self._last = OrderedDict[int, _Sighting]()  # the longest unseen first
 
     def measure(self, index: int, time: float, target: Target, viewpoint: Viewpoint) -> Row:
         row: Row = dict.fromkeys((*COLUMNS, "place"))
         row |= {"frame": index, "time": time, "id": target.id, "name": target.name}
         row |= {"score": target.score, "state": target.state, "to_first": viewpoint.to_first}
+        row |= {"class": target.category, "parent": target.parent}
+        row |= {f"mean_{band}": mean for band, mean in enumerate(target.means) if mean == mean}
         row["against"] = "background" if viewpoint.is_held else "picture"
         if target.box and target.center:
             place = row["place"] = complex(*viewpoint.to_first(target.center))
@@ -85,7 +96,9 @@ class Odometer:
         return row | {"path_length": last.length if last else 0.0}
 
     def _advance(self, number: int, time: float, place: complex) -> Row:
-        last = self._last.get(number, _Sighting(time, place))
+        last = self._last.pop(number, _Sighting(time, place))
+        if len(self._last) >= _MOST_REMEMBERED:
+            self._last.popitem(last=False)
         step = self._axes.in_units(place - last.place, place)
         velocity = step / (time - last.time) if time > last.time else None
         self._last[number] = _Sighting(time, place, last.length + abs(step), velocity, last.time)

@@ -1,5 +1,6 @@
 """Several targets at once: those that the user gives, and those that a detector finds."""
 
+import math
 from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -66,6 +67,7 @@ class MultiTracker:
         *,
         mask: ArrayLike | None = None,
         name: str = "",
+        category: str | int | None = None,
     ) -> int:
         """Start a target.
 
@@ -74,6 +76,7 @@ class MultiTracker:
             box: The object's zero-based (x, y, width, height), in pixels.
             mask: In place of the box, (height, width), true on the object.
             name: What its `Target` is called.
+            category: Its class, which the exports of labels use.
 
         Returns:
             Its id. Ids count from 1, and are never reused.
@@ -85,7 +88,8 @@ class MultiTracker:
         """
         if len(self._tracks) >= defaults.MAX_TARGETS:
             raise UsageError(f"there can be at most {defaults.MAX_TARGETS} targets")
-        track = self._start(Identity(self._last_id + 1, name), frame, box, mask)
+        votes = {} if category is None else {category: math.inf}
+        track = self._start(Identity(self._last_id + 1, name, categories=votes), frame, box, mask)
         self._last_id = track.id
         return track.id
 
@@ -192,7 +196,12 @@ class MultiTracker:
         return new
 
     def _start(
-        self, identity: Identity, frame: ArrayLike, box: Any, mask: Any, replacing: Track | None = None
+        self,
+        identity: Identity,
+        frame: ArrayLike,
+        box: Any,
+        mask: Any,
+        replacing: Track | None = None,
     ) -> Track:
         carrier = start_tracker(frame, box, mask, self._cues, self._outline)
         track, identity.is_given = Track(carrier.target, identity, carrier), True

@@ -54,7 +54,11 @@ def _smooth_track(track: list[Row], axes: Axes) -> None:
     ):
         length, before = length + abs(axes.in_units(place - before, place)), place
         x, y = row["to_first"].inverse((place.real, place.imag))
-        row |= {"x": x - row["width"] / 2, "y": y - row["height"] / 2, "place": place}
+        row |= {
+            "x": row["x"] + x - row["center_x"],
+            "y": row["y"] + y - row["center_y"],
+            "place": place,
+        }
         row |= pair("center", complex(x, y)) | pair("position", axes.position(place))
         row |= pair("velocity", velocity := axes.in_units(velocity, place))
         row |= pair("acceleration", axes.in_units(acceleration, place))

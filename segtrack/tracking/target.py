@@ -24,6 +24,7 @@ class Target:
         outline: Its pixels, if it is being outlined; see `mask` and `area`.
         category: Its class: the one that the detector has given it most often, if any.
         parent: The id of its mother, if it came from a division.
+        means: Each band's mean within its mask. The track stage measures these.
 
     Example:
         >>> target = segtrack.Target((10, 20, 30, 40), 0.9, "tracked")
@@ -40,6 +41,7 @@ class Target:
     _: KW_ONLY
     category: str | int | None = None
     parent: int | None = None
+    means: tuple[float, ...] = field(default=(), compare=False)
 
     @property
     def center(self) -> Point | None:

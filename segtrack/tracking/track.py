@@ -1,6 +1,5 @@
 """One of several targets, through time."""
 
-from collections import Counter
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -21,7 +20,7 @@ class Identity:
     name: str = ""
     is_given: bool = False  # by the user, so that it lasts until it is removed
     parent: int | None = None
-    categories: Counter[str | int] = field(default_factory=Counter)  # the detector's votes
+    categories: dict[str | int, float] = field(default_factory=dict)  # the detector's votes
     portrait: np.ndarray = field(init=False)  # its signature over a long time
     looks: float = 0.0  # how many clear ones that is made of
 

@@ -1,20 +1,19 @@
-"""One frame's work on the tracks: predict, mend the detections, match, correct, bridge, and begin."""
+"""One frame's work on the tracks: predict, mend the detections, match, bridge and begin."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from segtrack.masks.cutting import cut_out
 from segtrack.masks.prompts import CutoutPrompt
-from segtrack.shapes import Box, Outline, centre_of, shared_areas
+from segtrack.shapes import Box, shared_areas
 from segtrack.tracking.association import filters
 from segtrack.tracking.association.bridging import Bridge, Moment, Starter
 from segtrack.tracking.association.config import AssociationConfig
-from segtrack.tracking.association.mending import Mended, mend_boxes, mend_masks
 from segtrack.tracking.association.identities import Registry
 from segtrack.tracking.association.matching import Matcher, Sightings
+from segtrack.tracking.association.mending import Mended, mend_boxes, mend_masks
 from segtrack.tracking.association.signatures import blended
 from segtrack.tracking.detections import Detection
 from segtrack.tracking.footage import Footage
@@ -82,7 +81,9 @@ class Associator:
         boxes = np.where(np.isnan(carried), filters.boxes_at(filters.expected(beliefs)[0]), carried)
         mended, shown = self._mend(tracks, boxes, detections), [one.is_shown for one in tracks]
         seen = self._matcher.sight(now.footage.frame, mended.detections, boxes[shown])
-        own, found = self._matcher.match(tracks, beliefs, filters.coordinates(carried), seen, mended)
+        own, found = self._matcher.match(
+            tracks, beliefs, filters.coordinates(carried), seen, mended
+        )
         matched, strengths = [tracks[at] for at in own], [one.strength for one in mended.swallowed]
         self._correct(matched, beliefs[:, own], seen, found, now)
         for track, strength in zip(mended.swallowed, strengths, strict=True):
@@ -108,7 +109,12 @@ class Associator:
         return mend_boxes(tracks, boxes, found)
 
     def _correct(
-        self, tracks: list[Track], beliefs: np.ndarray, seen: Sightings, found: np.ndarray, now: Moment
+        self,
+        tracks: list[Track],
+        beliefs: np.ndarray,
+        seen: Sightings,
+        found: np.ndarray,
+        now: Moment,
     ) -> None:
         if not tracks:
             return
@@ -134,7 +140,8 @@ class Associator:
         least = life.to_start if track.id else 0.0
         track.strength = min(max(track.strength, least) + evidence, life.most)
         if found.category is not None:
-            track.identity.categories[found.category] += score
+            votes = track.identity.categories
+            votes[found.category] = votes.get(found.category, 0.0) + score
         track.shape, outline = found.outline, None
         if self._rules.outline:
             limits = self._matcher.sampler.limits
@@ -152,12 +159,16 @@ class Associator:
             track.misses, track.latest = track.misses + 1, None
         return not track.unseen or (track.strength > 0 and track.misses <= _MOST_EARLY_MISSES)
 
-    def _begin(self, known: list[Track], seen: Sightings, found: np.ndarray, now: Moment) -> list[Track]:
+    def _begin(
+        self, known: list[Track], seen: Sightings, found: np.ndarray, now: Moment
+    ) -> list[Track]:
         if not len(found):
             return []
         taken = [one.latest.box for one in known if one.id and one.latest and one.latest.box]
         boxes = seen.boxes[found]
-        shares = shared_areas(boxes, np.reshape(taken, (-1, 4))).max(1, initial=0) / boxes[:, 2:].prod(1)
+        shares = shared_areas(boxes, np.reshape(taken, (-1, 4))).max(1, initial=0) / boxes[
+            :, 2:
+        ].prod(1)
         tracks = [Track(None) for _ in found]
         self._initialise(tracks, seen, found)
         for track, number, share in zip(tracks, found.tolist(), shares.tolist(), strict=True):
@@ -167,7 +178,9 @@ class Associator:
 
     def _initialise(self, tracks: list[Track], seen: Sightings, found: np.ndarray) -> None:
         beliefs = self._matcher.filters.start(seen.coordinates[found], seen.noise[found])
-        for track, belief, look in zip(tracks, beliefs.swapaxes(0, 1), seen.signatures[found], strict=True):
+        for track, belief, look in zip(
+            tracks, beliefs.swapaxes(0, 1), seen.signatures[found], strict=True
+        ):
             track.belief = belief
             track.signature = track.recent = track.identity.portrait = look
 

@@ -55,15 +55,25 @@ class Bridge:
                 track.latest = track.carrier.target if track.carrier.target.box else None
 
     def when_missed(
-        self, tracks: Sequence[Track], detected: Sequence[Track], grouped: Collection[Track], now: Moment
+        self,
+        tracks: Sequence[Track],
+        detected: Sequence[Track],
+        grouped: Collection[Track],
+        now: Moment,
     ) -> None:
         """The `grouped` were detected too, only not alone."""
         config = self._config
-        known = [track.latest.box for track in detected if track.id and track.latest and track.latest.box]
+        known = [
+            track.latest.box for track in detected if track.id and track.latest and track.latest.box
+        ]
         for track, guess in self._carry(tracks, known, grouped, now):
             is_seen = bool(track.carrier and track.carrier.target.state == "tracked")
-            if not (is_seen and track in grouped):
-                unseen_cost = config.hidden_cost if guess.covered > config.hidden_share else config.miss_cost
+            if is_seen and track in grouped:
+                track.strength -= config.grouped_cost
+            else:
+                unseen_cost = (
+                    config.hidden_cost if guess.covered > config.hidden_share else config.miss_cost
+                )
                 track.strength -= config.seen_cost if is_seen else unseen_cost
                 track.strength *= guess.inside > _LEAVING
                 track.misses += 1 if guess.inside > _GONE else _FOR_EVER

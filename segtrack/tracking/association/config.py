@@ -35,6 +35,7 @@ class LikenessConfig(Section, frozen=True):
 
 class MatchingConfig(Section, frozen=True):
     births: float  # new things in a frame
+    blunders: float  # the share of detections that are only roughly where their tracks expect them
     clutter: float  # the evidence against a match, for each unit that a score lacks from 1
     absence: float  # and for each factor of e in the misses of a track
     novelty: float  # and if the track has no id yet
@@ -85,6 +86,7 @@ class LifeConfig(Section, frozen=True):
     miss_cost: float  # of a miss in plain view
     hidden_cost: float  # of one behind another target
     seen_cost: float  # of one that the kernel tracker makes up for
+    grouped_cost: float  # of a frame in which it shares a box with others
     swallowed_cost: float  # of a frame in which its mask seems to be part of a larger one
     hidden_share: float  # with more than this behind others, a target is not sought by its look
     most_spread: float  # in sides: a guess that is less sure than this is not reported

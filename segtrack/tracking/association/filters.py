@@ -32,7 +32,7 @@ _KINDS = np.array(
 _PUSH, _WANDER, _FIRST_SPEED = _KINDS.T[..., None] ** 2
 _OUTLIER = 9  # times the usual variance, for a box that is cut short or swollen by a neighbour
 _LEAST_JITTER, _MOST_JITTER = 1e-3, 0.3  # sides
-_FIRST_COUNT = 10  # the detections that the first guesses at the statistics are worth
+_FIRST_COUNT = 10.0  # the detections that the first guesses at the statistics are worth
 _TINY = 1e-300
 
 
@@ -124,10 +124,14 @@ class BoxFilters:
         usual, odd = self._two_ways(seen[:, :, None] - mean, variance, noise[:, :, None])
         return (weight * (usual + odd)).sum(2)
 
-    def _two_ways(self, miss: np.ndarray, variance: np.ndarray, noise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _two_ways(
+        self, miss: np.ndarray, variance: np.ndarray, noise: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The density of a miss if the detection is a usual one, and if it is an outlier."""
         share = self._config.outliers
-        return (1 - share) * normal(miss, variance + noise), share * normal(miss, variance + _OUTLIER * noise)
+        return (1 - share) * normal(miss, variance + noise), share * normal(
+            miss, variance + _OUTLIER * noise
+        )
 
     def correct(self, beliefs: np.ndarray, seen: np.ndarray, noise: np.ndarray) -> None:
         """Take in a detection for each belief, in place."""
@@ -160,7 +164,9 @@ class BoxFilters:
         self._pace += rate * (speeds.mean(0) - self._pace)
         # MacKay's fixed point, which unlike plain EM goes quickly to 0 for exact boxes.
         prior = 0.01 * len(seen)
-        ratio = ((telling * surprise.clip(max=9)).sum((0, 1)) + prior) / (telling.sum((0, 1)) + prior)
+        ratio = ((telling * surprise.clip(max=9)).sum((0, 1)) + prior) / (
+            telling.sum((0, 1)) + prior
+        )
         self._jitter *= ratio ** min(4 * rate, 1)
         self._jitter = self._jitter.clip(_LEAST_JITTER**2, _MOST_JITTER**2)
 

@@ -85,7 +85,11 @@ class Registry:
             if not track.unseen and track.looks > 1:
                 better = self._evidence(track, other) - self._evidence(track, track)
                 gain += better * min(track.looks / _SURE_LOOKS, 1)
-            if other.unseen and not (track.unseen or self._is_young(other)) and self._is_young(track):
+            if (
+                other.unseen
+                and not (track.unseen or self._is_young(other))
+                and self._is_young(track)
+            ):
                 gain += self._config.comeback
         return gain
 

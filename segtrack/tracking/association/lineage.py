@@ -24,14 +24,22 @@ def find_strays(expected: Sequence[Outline], grouping: Regrouping, config: MaskC
             reach, bodies = config.most_apart * mother.area**0.5, grouping.owned.get(own)
             if math.dist(mother.centroid, stray.outline.centroid) < reach and len(bodies or ()) < 2:
                 for sister in bodies or grouping.unowned:
-                    options.append((_lopsidedness(mother, stray, sister, reach, config), own, sister))
-        lopsidedness, own, sister = min(options, key=lambda one: one[0], default=(math.inf, 0, stray))
+                    options.append(
+                        (_lopsidedness(mother, stray, sister, reach, config), own, sister)
+                    )
+        lopsidedness, own, sister = min(
+            options, key=lambda one: one[0], default=(math.inf, 0, stray)
+        )
         if lopsidedness < config.most_lopsided and any(one is stray for one in grouping.unowned):
             grouping.owned[own] = [sister, stray]
-            grouping.unowned[:] = [one for one in grouping.unowned if one is not stray and one is not sister]
+            grouping.unowned[:] = [
+                one for one in grouping.unowned if one is not stray and one is not sister
+            ]
 
 
-def _lopsidedness(mother: Outline, first: Piece, second: Piece, reach: float, config: MaskConfig) -> float:
+def _lopsidedness(
+    mother: Outline, first: Piece, second: Piece, reach: float, config: MaskConfig
+) -> float:
     ends = [complex(*one.outline.centroid) for one in (first, second)]
     small, large = sorted(one.outline.area for one in (first, second))
     if not 0 < abs(ends[0] - ends[1]) < reach or small < config.crumb * large:
@@ -50,5 +58,7 @@ def daughters_of(mother: Track, bodies: list[Piece], config: MaskConfig) -> list
         return []
     halves = [first], [second]
     for body in rest:
-        min(halves, key=lambda half: math.dist(half[0].outline.centroid, body.outline.centroid)).append(body)
+        min(
+            halves, key=lambda half: math.dist(half[0].outline.centroid, body.outline.centroid)
+        ).append(body)
     return list(map(as_one, halves))

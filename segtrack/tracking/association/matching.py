@@ -19,6 +19,7 @@ from segtrack.tracking.track import Track
 
 _NO_BOXES = np.zeros((0, 4))
 _NEAREST = 12  # only so many detections are weighed for each track
+_BLUNDER = 0.35  # sides, by which a box is off in every way at once, as when a bird opens its wings
 _SIZE_DENSITY = 0.6  # of a new thing's two log sizes
 
 
@@ -55,13 +56,20 @@ class Matcher:
         covered = (shared_areas(boxes, boxes) * (feet > feet[:, None])).sum(1)
         shared = shared_areas(boxes, expected)
         foreign = shared.sum(1) - shared.max(1, initial=0)  # the largest share is likely its own
-        in_view, purity = np.maximum(1 - np.array([covered, np.maximum(covered, foreign)]) / areas, 0)
+        in_view, purity = np.maximum(
+            1 - np.array([covered, np.maximum(covered, foreign)]) / areas, 0
+        )
         seen, looks = filters.coordinates(boxes), signatures_of(self.sampler, frame, boxes)
         noise = self.filters.noise(seen, scores, purity)
         return Sightings(detections, boxes, seen, noise, scores, looks, in_view, purity)
 
     def match(
-        self, tracks: Sequence[Track], beliefs: np.ndarray, carried: np.ndarray, seen: Sightings, mended: Mended
+        self,
+        tracks: Sequence[Track],
+        beliefs: np.ndarray,
+        carried: np.ndarray,
+        seen: Sightings,
+        mended: Mended,
     ) -> tuple[np.ndarray, np.ndarray]:
         """The numbers of the tracks that have a detection, and those of their detections.
 
@@ -75,7 +83,14 @@ class Matcher:
         distances = log_distances((looks @ seen.signatures.T)[rows, near])
         unseen = np.array([[track.unseen] for track in tracks])
 
-        odds = self._by_motion(beliefs, carried, seen.coordinates[near], seen.noise[near])
+        odds = self._by_motion(
+            beliefs,
+            carried,
+            places,
+            np.array([[not t.misses] for t in tracks]) * seen.purity[near],
+            seen.coordinates[near],
+            seen.noise[near],
+        )
         odds += self.likeness.evidence(distances, unseen) * seen.in_view[near]
         odds += self._priors(tracks, seen, near)
         gains = np.zeros((len(tracks), len(seen.detections)))
@@ -93,10 +108,23 @@ class Matcher:
         return own, found
 
     def _by_motion(
-        self, beliefs: np.ndarray, carried: np.ndarray, seen: np.ndarray, noise: np.ndarray
+        self,
+        beliefs: np.ndarray,
+        carried: np.ndarray,
+        places: np.ndarray,
+        is_fresh: np.ndarray,
+        seen: np.ndarray,
+        noise: np.ndarray,
     ) -> np.ndarray:
         config, densities = self._config.matching, self.filters.densities(beliefs, seen, noise)
         density = densities.prod(2)
+        density += (
+            config.blunders
+            * is_fresh
+            * filters.normal(
+                seen - places[:, None], _BLUNDER**2 * filters.extents(places[:, None])
+            ).prod(2)
+        )
         if len(rows := np.flatnonzero(~np.isnan(carried[:, 0]))):
             errors = config.carried_error**2 * filters.extents(carried[rows, None])
             own = filters.normal(seen[rows] - carried[rows, None], errors + 2 * noise[rows]).prod(2)
@@ -111,10 +139,13 @@ class Matcher:
         ]
         priors = -np.array(costs) - config.clutter * (1 - seen.scores[near])
         if any(one.category is not None for one in seen.detections):
-            given = np.array([one.category for one in seen.detections], object)[near]
-            known = np.array([[track.category] for track in tracks], object)
-            is_other = (given != known) & np.not_equal(given, None) & np.not_equal(known, None)
-            priors -= config.other_class * is_other
+            codes: dict[object, int] = {None: 0}
+            given, known = (
+                np.array([codes.setdefault(one.category, len(codes)) for one in some])
+                for some in (seen.detections, tracks)
+            )
+            given, known = given[near], known[:, None]
+            priors -= config.other_class * ((given != known) & (given > 0) & (known > 0))
         return priors
 
 

@@ -42,7 +42,8 @@ def regroup(expected: Sequence[Outline], pieces: Sequence[Piece], config: MaskCo
         if shared[own, found] > config.member_share * expected[own].area:
             members[found].append(own)
 
-    owned, unowned, swallowed = defaultdict(list), [], []
+    owned: dict[int, list[Piece]] = defaultdict(list)
+    unowned, swallowed = [], []
     for found, (piece, own) in enumerate(zip(pieces, shared.argmax(0).tolist(), strict=True)):
         if len(group := sorted(members[found], key=lambda one: -expected[one].area)) > 1:
             parts = _parted(piece.outline, [expected[one] for one in group])
@@ -50,7 +51,9 @@ def regroup(expected: Sequence[Outline], pieces: Sequence[Piece], config: MaskCo
                 owned[one] += [piece._replace(outline=part)] if part.area else []
                 if part is not parts[0] and seam(parts[0], part) > config.broad_seam:
                     swallowed.append(one)
-        elif group or shared[own, found] > piece.outline.area * (config.best_share if best[own] == found else config.piece_share):
+        elif group or shared[own, found] > piece.outline.area * (
+            config.best_share if best[own] == found else config.piece_share
+        ):
             owned[group[0] if group else own].append(piece)
         else:
             unowned.append(piece)
@@ -64,11 +67,18 @@ def _attach_unsure(new: list[Piece], owned: list[list[Piece]], config: MaskConfi
     new = sorted(new, key=lambda piece: -(piece.detection.score or 1))
     homes = [[piece] for piece in new]
     known = [(piece, home) for home in (*owned, *homes) for piece in home]
-    boxes = np.array([piece.outline.box for piece, _ in known]).reshape(-1, 4) + (-1, -1, 2, 2)
+    boxes = np.array([piece.outline.box for piece, _ in known]).reshape(-1, 4)
+    boxes += (-1, -1, 2, 2)  # so that neighbours overlap
     for piece, own in reversed(list(zip(new, homes, strict=True))):
         if (piece.detection.score or 1) < config.unsure_score:
-            near = [known[at] for at in np.flatnonzero(shared_areas(np.array([piece.outline.box]), boxes))]
-            seams = [seam(other.outline, piece.outline) * (home is not own and bool(home)) for other, home in near]
+            near = [
+                known[at]
+                for at in np.flatnonzero(shared_areas(np.array([piece.outline.box]), boxes))
+            ]
+            seams = [
+                seam(other.outline, piece.outline) * (home is not own and bool(home))
+                for other, home in near
+            ]
             if max(seams) > config.broad_seam:
                 near[int(np.argmax(seams))][1].extend(own)
                 own.clear()
@@ -95,7 +105,9 @@ def _parted(whole: Outline, seeds: list[Outline]) -> list[Outline]:
     depths = []
     for seed in seeds:
         inside = seed.within(whole.bounds).view(np.uint8)
-        within, without = (cv2.distanceTransform(one, cv2.DIST_L2, 3) for one in (inside, 1 - inside))
+        within, without = (
+            cv2.distanceTransform(one, cv2.DIST_L2, 3) for one in (inside, 1 - inside)
+        )
         depths.append(within - without)
     owners = np.argmax(depths, 0)
     return [
@@ -110,7 +122,10 @@ def _bodies(pieces: list[Piece], config: MaskConfig) -> list[Piece]:
     bodies = [largest]
     for piece in others:
         seams = [seam(body.outline, piece.outline) for body in bodies]
-        if max(seams) > config.broad_seam or piece.outline.area < config.crumb * largest.outline.area:
+        if (
+            max(seams) > config.broad_seam
+            or piece.outline.area < config.crumb * largest.outline.area
+        ):
             at = int(np.argmax(seams))
             bodies[at] = as_one([bodies[at], piece])
         else:
