@@ -137,6 +137,32 @@ def test_tracking_and_measuring(data, height, width, bands, smooth):
 
 
 @checked
+@settings(max_examples=40)
+@given(st.data(), sides, sides, st.sampled_from([1, 3]), st.booleans(), st.booleans())
+def test_tracking_detections(data, height, width, bands, moves, divisions):
+    frames = list(data.draw(images((6, height, width, bands))))
+    rows = st.tuples(
+        *[st.floats(-3, 30, width=16)] * 2, *[st.sampled_from([0, 0.3, 2, 9, 500])] * 2
+    )
+    found = st.none() | st.lists(rows.map(segtrack.Detection), max_size=4)
+
+    def detector(frames):
+        for frame in frames:
+            yield frame.replace(
+                detections=[segtrack.Detection((0, 0, 2, 2)), *(data.draw(found) or ())]
+                if data.draw(st.booleans()) or not frame.index
+                else None
+            )
+
+    steps = segtrack.stages.Detect(motion=True, min_size=0, channel_axis=-1) if moves else detector
+    for frame in segtrack.run(frames, steps, segtrack.stages.Track(divisions=divisions)):
+        for target in frame.targets:
+            assert np.isfinite(target.box).all()
+            assert min(target.box[2:]) > 0
+            assert 0 <= target.score <= 1
+
+
+@checked
 @settings(max_examples=60)
 @given(
     arrays.arrays(

@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from segtrack.errors import SegtrackError, UsageError
+from segtrack.stopping import Stopped
 
 EXPECTED_ERRORS = (SegtrackError, OSError, MemoryError)
+_SIGPIPE = 13
 _QUIET_SECONDS = 1.0
 _LOG_SECONDS = 5.0
 
@@ -30,13 +32,21 @@ def describe(error: BaseException, path: Path | None = None) -> str:
         text = "out of memory: use a smaller input, or --tile-size for a large image"
     elif isinstance(error, OSError) and error.strerror:
         text = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    if path is not None and path.name not in text:
+    if path is not None and path.name not in text and str(path) != "-":
         text = f"{path}: {text}"
     return "; ".join([text, *getattr(error, "__notes__", [])])
 
 
 def status_of(error: BaseException) -> int:
     return 2 if isinstance(error, UsageError) else 1
+
+
+def stopped_by(error: BrokenPipeError) -> Stopped:
+    """A closed standard output, as the signal that would end any other command."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python's last flush fails
+    stop = Stopped(_SIGPIPE)
+    stop.__notes__ = getattr(error, "__notes__", [])
+    return stop
 
 
 class _Stderr:

@@ -18,6 +18,7 @@ from segtrack.cli.console import (
     progress,
     say,
     status_of,
+    stopped_by,
 )
 from segtrack.errors import UsageError, import_extra
 from segtrack.io.folders import is_folder, list_images
@@ -87,6 +88,8 @@ def _run_each(jobs: Sequence[Job], overwrite: bool, scheduler: str | None) -> li
         for number, ((one, _), outcome) in enumerate(zip(jobs, bar, strict=True), 1):
             try:
                 say(outcome())
+            except BrokenPipeError as error:  # whatever read the rows has had enough
+                raise stopped_by(error) from None
             except EXPECTED_ERRORS as error:
                 say(f"error: {describe(error, one.path)}")
                 statuses.append(status_of(error))

@@ -93,7 +93,7 @@ def _draft(
                 move(draft, path)
         except BaseException as error:
             # A write that failed is never worth keeping.
-            if isinstance(error, OSError) and token in str(error.filename or token):
+            if isinstance(error, OSError) and _is_about(error, token):
                 raise DataError(
                     f"{named}: cannot write ({error.strerror or error}): "
                     "free space, or choose another path"
@@ -102,6 +102,11 @@ def _draft(
                 with stopping.indivisible():
                     move(draft, _free_partial_name(path))
             raise
+
+
+def _is_about(error: OSError, token: str) -> bool:
+    """A failed write names no file. But a pipe that has closed is no draft's."""
+    return token in str(error.filename or token) and not isinstance(error, BrokenPipeError)
 
 
 def side_file(path: Path) -> Path:

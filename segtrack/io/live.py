@@ -11,7 +11,6 @@ import queue
 import sys
 import threading
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +21,7 @@ import av
 
 from segtrack import stopping
 from segtrack.errors import DataError, UsageError
-from segtrack.io.source import Source
+from segtrack.io.source import Source, Stream
 from segtrack.io.video import open_container, rate_of, timed_frames
 from segtrack.io.video_display import Display
 
@@ -31,6 +30,7 @@ _CHUNK_BYTES, _MOST_CHUNKS = 2**20, 16
 _PATIENCE = 0.1  # seconds between looks at whether the run should stop
 # FFmpeg would otherwise hold back seconds of video, to study it. A stream may name no other input.
 _OPTIONS = {
+    "formatprobesize": "8192",
     "probesize": "2048",
     "analyzeduration": "1",
     "fpsprobesize": "0",
@@ -75,10 +75,23 @@ def open_standard_input() -> Source:
     except (DataError, StopIteration) as error:
         stopping.check()
         raise DataError(f"{NAME}: no frame of video arrived: {_ADVICE}") from error
-    stamped = ((frame.time, frame) for frame in itertools.chain([first], frames))
-    read = partial(timed_frames, NAME, stream, stamped)
-    description = Display(NAME, stream, first).describe(0)
-    return Source(NAME, description, stream=read, rate=rate_of(stream), notes=notes, is_live=True)
+    is_timed = _has_times(container.format)
+
+    def read() -> Stream:
+        stamped = ((frame.time, frame) for frame in itertools.chain([first], frames))
+        for index, (time, load) in enumerate(timed_frames(NAME, stream, stamped)):
+            yield time if is_timed else float(index), load
+
+    description, rate = (
+        Display(NAME, stream, first).describe(0),
+        rate_of(stream) if is_timed else None,
+    )
+    return Source(NAME, description, stream=read, rate=rate, notes=notes, is_live=True)
+
+
+def _has_times(kind: Any) -> bool:
+    """For a bare run of pictures FFmpeg makes up a rate, which would make every speed wrong."""
+    return not (kind.flags & av.format.Flags.no_timestamps.value or kind.name.endswith("_pipe"))
 
 
 def _decode(container: Any, stream: Any, notes: list[str]) -> Iterator[Any]:

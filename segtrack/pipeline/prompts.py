@@ -34,7 +34,8 @@ def when_due(
                     if not prompt.is_one_of_many:
                         raise UsageError(
                             f"{file}: row {prompt.row} has a box in frame {early}, before the "
-                            f"start at {frame.index}: start earlier, or give the box in a later frame"
+                            f"start at {frame.index}: start earlier, or give the box in a later "
+                            "frame"
                         )
         due = waiting.pop(frame.index, [])
         # A box in a frame that is stepped over is no loss if its target has a newer one here.
