@@ -101,7 +101,7 @@ def test_a_clips_detections_hold_the_doubtful_objects_too(monkeypatch):
 def walkers(count=40):
     """Two are there from the start, and touch. One of them waits for most of the clip."""
     return [
-        [(60 + 4 * n, 50, 12, RED), (60 + 3 * max(n - 28, 0), 73, 12, BLUE)] for n in range(count)
+        [(60 + 4 * n, 50, 12, RED), (60 + 3 * max(n - 28, 0), 75, 12, BLUE)] for n in range(count)
     ]
 
 

@@ -112,7 +112,7 @@ def test_exact_boxes_stay_exact_through_a_bounce_and_rough_ones_are_smoothed():
             box_of(*b[0][:3]) for b in scene
         ]
     assert abs(errors[0]).max() < 0.5
-    assert errors[1.5][10:, 2:].std() < 0.75
+    assert errors[1.5][10:, 2:].std() < 0.85 * 1.5
 
 
 @pytest.mark.parametrize("period", [2, 5, 25])

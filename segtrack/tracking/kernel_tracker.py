@@ -112,7 +112,7 @@ class KernelTracker:
         pose, dt = Pose.from_box(box), frame_interval(dt)
         self._pose, self.status = pose, CERTAIN
         self.twins.forget()
-        self._scale.observe(frame, pose)
+        self._scale = ScaleEstimator(self._sampler, frame, pose, self._config.scale)
         self._refiner.take(frame, box, dt)
         self._learn(frame, Finding(self.appearance.find_near(frame, pose), None, 1.0), dt)
         self.target = Target(box, 1.0, "tracked")

@@ -20,6 +20,7 @@ class FilterConfig(Section, frozen=True):
     size_noise: float  # how much a size changes, against a place
     first_jitter: float  # of the detector's boxes, in their own sides, until it has been measured
     doubt_jitter: float  # the jitter grows by this many times what a score lacks from 1
+    zigzag: float  # how fast the jitter is raised while the misses alternate
     outliers: float  # the share of detections that are far worse than the rest
     crowd_jitter: float  # and by this many times the share of a box that others are in
     memory: float  # of the scene's statistics, in detections
@@ -55,6 +56,7 @@ class IdentityConfig(Section, frozen=True):
     comeback: float  # the evidence that a newcomer beside a missing track is that one
     fussiness: float  # the power of a detection's purity, by which its look counts
     rate: float  # at which a track's recent look follows its detections'
+    unlike_weight: float  # of a look that is unlike the portrait
     young: float  # with fewer clear looks, an identity has no portrait to go by
 
 

@@ -5,7 +5,8 @@ steady drift to a jump of several widths. How common each kind is, and how much 
 jitter, are learned from the scene. So one setting suits people, cells and balls at any frame rate.
 
 The coordinates are the centre's x and y, and the logarithms of the width and the height. A track's
-*belief* is (6, kinds, 4): each filter's mean and velocity, their three covariances, and its weight.
+*belief* is (7, kinds, 4): each filter's mean and velocity, their three covariances, its weight, and
+its last miss.
 The functions here take a stack of them, with the tracks along axis 1. Times are frames.
 """
 
@@ -46,7 +47,7 @@ def boxes_at(coordinates: np.ndarray) -> np.ndarray:
 
 
 def stacked(beliefs: list[np.ndarray]) -> np.ndarray:
-    return np.array(beliefs).reshape(-1, 6, len(_KINDS), 4).swapaxes(0, 1).copy()
+    return np.array(beliefs).reshape(-1, 7, len(_KINDS), 4).swapaxes(0, 1).copy()
 
 
 def expected(beliefs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -57,7 +58,7 @@ def expected(beliefs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def spreads(beliefs: np.ndarray) -> np.ndarray:
     """How far each centre is usually off, in sides. Rare jumps count for little."""
-    means, _, variances, _, _, weights = beliefs
+    means, _, variances, _, _, weights, _ = beliefs
     usual = np.exp((weights * np.log(variances)).sum(1))
     return np.sqrt(usual[:, :2].sum(1) / np.exp((weights * means).sum(1)[:, 2:].sum(1)))
 
@@ -93,14 +94,14 @@ class BoxFilters:
 
     def start(self, seen: np.ndarray, noise: np.ndarray) -> np.ndarray:
         """The beliefs of new tracks."""
-        beliefs = np.zeros((6, len(seen), len(_KINDS), 4))
+        beliefs = np.zeros((7, len(seen), len(_KINDS), 4))
         beliefs[0], beliefs[2], beliefs[5] = seen[:, None], noise[:, None], self._shares
         beliefs[4] = (_FIRST_SPEED + self._pace) * self._units(seen)[:, None]
         return beliefs
 
     def predict(self, beliefs: np.ndarray, camera: Similarity, frames: float) -> None:
         """Move the beliefs on, in place."""
-        mean, velocity, variance, covariance, velocity_variance, weight = beliefs
+        mean, velocity, variance, covariance, velocity_variance, weight, _ = beliefs
         if camera != STILL:
             centres = camera.factor * (mean[..., 0] + 1j * mean[..., 1]) + camera.shift
             mean[..., 0], mean[..., 1] = centres.real, centres.imag
@@ -120,7 +121,7 @@ class BoxFilters:
 
     def densities(self, beliefs: np.ndarray, seen: np.ndarray, noise: np.ndarray) -> np.ndarray:
         """Of each coordinate of some detections for each track. All are (tracks, some, 4)."""
-        mean, _, variance, _, _, weight = beliefs[:, :, None]
+        mean, _, variance, _, _, weight = beliefs[:6, :, None]
         usual, odd = self._two_ways(seen[:, :, None] - mean, variance, noise[:, :, None])
         return (weight * (usual + odd)).sum(2)
 
@@ -135,9 +136,11 @@ class BoxFilters:
 
     def correct(self, beliefs: np.ndarray, seen: np.ndarray, noise: np.ndarray) -> None:
         """Take in a detection for each belief, in place."""
-        mean, velocity, variance, covariance, velocity_variance, weight = beliefs
+        mean, velocity, variance, covariance, velocity_variance, weight, last_miss = beliefs
         miss, noise = seen[:, None] - mean, noise[:, None]
         usual, odd = self._two_ways(miss, variance, noise)
+        zigzag = -(weight * np.sign(miss * last_miss)).sum(1).mean(0)
+        last_miss[:] = miss
         oddness = (odd + _TINY) / (usual + odd + _TINY)
         total = 1 / ((1 - oddness) / (variance + noise) + oddness / (variance + _OUTLIER * noise))
         weight *= usual + odd + _TINY
@@ -148,14 +151,18 @@ class BoxFilters:
         velocity_variance -= velocity_gain * covariance
         covariance *= 1 - gain
         variance *= 1 - gain
-        self._learn(beliefs, seen, miss**2 / total, weight * (1 - gain))
+        self._learn(beliefs, seen, miss**2 / total, weight * (1 - gain), zigzag)
         self._interact(beliefs)
 
     def _learn(
-        self, beliefs: np.ndarray, seen: np.ndarray, surprise: np.ndarray, telling: np.ndarray
+        self, beliefs: np.ndarray, seen: np.ndarray, surprise: np.ndarray, telling: np.ndarray, zigzag: np.ndarray
     ) -> None:
-        """A miss tells of the jitter as far as the filter puts it down to the detector."""
-        _, velocity, *_, weight = beliefs
+        """A miss tells of the jitter as far as the filter puts it down to the detector.
+
+        But filters that take jitter for motion never do. They give themselves away by missing to
+        one side and then the other, since a right filter's misses are independent (Mehra 1970).
+        """
+        velocity, weight = beliefs[1], beliefs[5]
         self._count = min(self._count + len(seen), self._config.memory)
         rate = min(len(seen) / self._count, 0.5)
         self._shares += rate * (np.maximum(weight.mean(0), self._config.least_share) - self._shares)
@@ -167,7 +174,7 @@ class BoxFilters:
         ratio = ((telling * surprise.clip(max=9)).sum((0, 1)) + prior) / (
             telling.sum((0, 1)) + prior
         )
-        self._jitter *= ratio ** min(4 * rate, 1)
+        self._jitter *= (ratio * np.exp(self._config.zigzag * zigzag)) ** min(4 * rate, 1)
         self._jitter = self._jitter.clip(_LEAST_JITTER**2, _MOST_JITTER**2)
 
     def _interact(self, beliefs: np.ndarray) -> None:

@@ -28,6 +28,8 @@ class Registry:
         identity, weight = track.identity, purity**self._config.fussiness
         track.looks = weight * (1 + (1 - self._config.rate) * track.looks)
         track.recent = blended(track.recent, signature, weight / max(track.looks, _LEAST_LOOKS))
+        if self._evidence(track, track) < 0:  # it may be another's, and must not paint over this one
+            weight *= self._config.unlike_weight
         identity.looks = min(identity.looks + weight, _MOST_LOOKS)
         rate = weight / max(identity.looks, _LEAST_LOOKS)
         identity.portrait = blended(identity.portrait, signature, rate)

@@ -33,6 +33,7 @@ _LEAST_DISTANCE = 0.02  # sampling alone makes about this much
 _FIRST_GUESS = np.array([[-2.0, 4.3], [-1.0, 1.3]])  # as `Likeness._moments`
 _FIRST_COUNT, _MEMORY = 5, 300  # pairs
 _LEAST_VARIANCE = 0.1
+_MOST_DEVIATIONS = 2.5
 _FADED = 0.4  # of the way from the same thing's distance to another's
 
 
@@ -95,6 +96,9 @@ class Likeness:
     def learn(self, same: np.ndarray, others: np.ndarray) -> None:
         for row, distances in enumerate([same, others]):
             if count := len(distances):
+                # Or one pair of mixed-up tracks would spoil what is needed to notice that they are.
+                mean, reach = self._moments[row, 0], _MOST_DEVIATIONS * self._variance**0.5
+                distances = distances.clip(mean - reach, mean + reach)
                 self._counts[row] = min(self._counts[row] + count, _MEMORY)
                 moments = distances.sum() / count, distances @ distances / count
                 rate = min(count / self._counts[row], 0.5)
