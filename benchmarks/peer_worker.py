@@ -32,23 +32,43 @@ def csrt(frames: np.ndarray, box: list[float]) -> np.ndarray:
     return np.array(boxes, float)
 
 
-def bytetrack(detections: np.ndarray, frames: int, rate: float) -> np.ndarray:
-    """Take and return MOTChallenge rows: frame, id, x, y, width, height and score."""
+def many(
+    frames: np.ndarray, name: str, detections: list[list[list[float]] | None], rate: float
+) -> np.ndarray:
+    """Takes rows of x, y, width, height and score, and returns rows of frame, id and box.
+
+    Where the detector is idle, each box goes on at the velocity of its last two.
+    """
+    import cv2
     import supervision
     import trackers
 
-    tracker, rows = trackers.ByteTrackTracker(frame_rate=rate), []
-    for frame in range(1, frames + 1):
-        seen = detections[detections[:, 0] == frame]
-        corners = supervision.xywh_to_xyxy(seen[:, 2:6])
-        found = tracker.update(supervision.Detections(corners, confidence=seen[:, 6]))
-        for number, box in zip(found.tracker_id, supervision.xyxy_to_xywh(found.xyxy), strict=True):
-            if number >= 0:  # -1 is a detection with no track
-                rows.append([frame, number + 1, *box, 1])
+    cv2.setNumThreads(1)
+    runs = sum(found is not None for found in detections)
+    tracker = getattr(trackers, name)(frame_rate=rate * runs / len(detections))
+    rows, last_run, boxes, steps = [], 0, {}, {}
+    for frame, found in enumerate(detections):
+        if found is not None:
+            found = np.reshape(found, (-1, 5))
+            given = supervision.Detections(
+                supervision.xywh_to_xyxy(found[:, :4]), confidence=found[:, 4]
+            )
+            seen = tracker.update(given, frames[frame] if len(frames) else None)
+            pairs = zip(seen.tracker_id, supervision.xyxy_to_xywh(seen.xyxy), strict=True)
+            new = {id: box for id, box in pairs if id >= 0}  # -1 is a detection with no track
+            steps = {
+                id: (new[id] - boxes[id]) * (1, 1, 0, 0) / (frame - last_run)
+                for id in new.keys() & boxes
+            }
+            last_run, boxes = frame, new
+        rows += [
+            [frame, id + 1, *(box + steps.get(id, 0) * (frame - last_run))]
+            for id, box in boxes.items()
+        ]
     return np.array(rows)
 
 
-FUNCTIONS = {function.__name__: function for function in (edison, graph, csrt, bytetrack)}
+FUNCTIONS = {function.__name__: function for function in (edison, graph, csrt, many)}
 
 if __name__ == "__main__":
     for line in sys.stdin:

@@ -11,7 +11,8 @@ from pathlib import Path
 
 import numpy as np
 from drawn_clips import DrawnClip
-from tracker_trials import Changes, all_clips, changed, run_trials, standard_error, tabulate
+from factorial import Changes, changed, standard_error
+from tracker_trials import all_clips, run_trials, tabulate
 
 from benchmarks.drawn_balls import BallClip
 from segtrack.tracking.config import CONFIG

@@ -5,31 +5,18 @@
 DATA holds `tracking`, `masks` and `bsds/train`, as docs/performance.md lays them out. Every second
 clip is fitted on, and the others only report. It takes about twenty minutes on two cores.
 
-It starts from the shipped values. One run of the tracker is too noisy to judge a constant by, so
-all are varied at once, up or down, in a factorial design where each one's effect can be told apart.
-Those with a clear effect move, if that beats the old values on new runs, from boxes that are
-slightly off. Run it again to move further.
+It starts from the shipped values, and moves them as `factorial.py` describes. The new runs that
+check a move start from boxes that are slightly off. Run it again to move further.
 """
 
-import math
 import sys
 from pathlib import Path
 
 import msgspec
 import numpy as np
-import tomli_w
-from scipy.linalg import hadamard
+from factorial import constants, improve, rounded, save, standard_error
 from scipy.optimize import least_squares
-from tracker_trials import (
-    Run,
-    Trials,
-    all_clips,
-    changed,
-    constants,
-    run_trials,
-    standard_error,
-    tabulate,
-)
+from tracker_trials import Run, Trials, all_clips, run_trials, tabulate
 
 from benchmarks.data import Clip
 from benchmarks.suites import tracking
@@ -37,9 +24,6 @@ from segtrack.tracking.config import CONFIG, SHIPPED, ScoreConfig, TrackerConfig
 from segtrack.tracking.state import expected_overlap
 
 HONESTY_WEIGHT = 0.25  # against the AUC's 1, since a wrong state misleads even with the same box
-# In standard errors. With some ninety constants, weaker effects are mostly chance: acting on them
-# gains on the fitted clips and loses on the others.
-CLEAR = 3.0
 NUDGES = tracking.NUDGES[1:]  # without the run that is not nudged, which finds the effects
 # These are not judged by the overlap with one target, so they keep their values.
 KEPT = {
@@ -68,7 +52,6 @@ KEPT = {
     "colour.distractor_similarity": "it needs several targets",
     "baseline.least": "it needs a clip of pure noise",
 }
-HEADER = "# Written by scripts/fit_tracker.py. config.py says what each constant means.\n\n"
 
 
 def step_of(name: str) -> float:
@@ -84,44 +67,21 @@ def step_of(name: str) -> float:
     )
 
 
-def rounded(value: float) -> float:
-    return round(float(f"{value:.3g}"), 6)
-
-
 def merit(trials: Trials) -> np.ndarray:
     """(clips, configurations)"""
     return tabulate(trials, "auc") + HONESTY_WEIGHT * tabulate(trials, "honesty")
 
 
-def measure_effects(clips: list[Clip], config: TrackerConfig) -> dict[str, float]:
-    """What raising each constant does to the merit, in standard errors across the clips."""
-    values = constants(config)
-    names = [name for name in values if name not in KEPT and not name.startswith("score.")]
-    signs = hadamard(1 << len(names).bit_length())[:, 1 : len(names) + 1]
-    configs = [
-        changed(config, {n: values[n] * step_of(n) ** s for n, s in zip(names, row, strict=True)})
-        for row in signs.tolist()
-    ]
-    effects = merit(run_trials(clips, configs)) @ signs  # (clips, constants)
-    return dict(zip(names, (effects.mean(0) / standard_error(effects)).tolist(), strict=True))
-
-
 def fit_behaviour(clips: list[Clip], config: TrackerConfig) -> TrackerConfig:
-    values, effects = constants(config), measure_effects(clips, config)
-    # The best value is known only to lie on one side, so a constant goes half a step that way.
-    moves = {
-        name: rounded(values[name] * step_of(name) ** math.copysign(0.5, effect))
-        for name, effect in effects.items()
-        if abs(effect) > CLEAR
-    }
-    for name, value in moves.items():
-        print(f"{name}: {values[name]} to {value} ({effects[name]:+.1f} standard errors)")
-    if not moves:
-        return config
-    configs = [config, changed(config, moves)]
-    merits = merit(run_trials(clips, configs, NUDGES)).mean(0)
-    print("the merit without and with those moves:", merits.round(4))
-    return configs[merits.argmax()]
+    names = [
+        name for name in constants(config) if name not in KEPT and not name.startswith("score.")
+    ]
+    return improve(
+        config,
+        {name: step_of(name) for name in names},
+        lambda configs: merit(run_trials(clips, configs)),
+        lambda configs: merit(run_trials(clips, configs, NUDGES)),
+    )
 
 
 def score_errors(runs: list[Run], config: ScoreConfig) -> np.ndarray:
@@ -165,7 +125,6 @@ if __name__ == "__main__":
     fitting = [clip for clip in clips if not clip.is_held_out]
     held_out = [clip for clip in clips if clip.is_held_out]
     fitted = fit_score(fitting, fit_behaviour(fitting, CONFIG))
-    SHIPPED.write_text(HEADER + tomli_w.dumps(msgspec.to_builtins(fitted)), "utf-8")
-    print(f"wrote {SHIPPED}")
+    save(fitted, SHIPPED, Path(__file__).name)
     report("fitted on", fitting, [CONFIG, fitted])
     report("held out", held_out, [CONFIG, fitted])

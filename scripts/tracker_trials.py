@@ -1,15 +1,14 @@
 """Run the tracker with many configurations over the clips that have true boxes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cv2
-import msgspec
 import numpy as np
 from drawn_clips import drawn_clips
 from threadpoolctl import threadpool_limits
@@ -22,8 +21,6 @@ from segtrack.tracking.config import TrackerConfig
 from segtrack.tracking.footage import Footage, Reel
 from segtrack.tracking.kernel_tracker import KernelTracker
 from segtrack.tracking.state import Evidence
-
-Changes = Mapping[str, Any]  # new values, by names such as "state.hold_confidence"
 
 _BALLS = 24
 _MOST_FRAMES = 300  # of a run, so that a few long clips do not take most of the time
@@ -55,19 +52,6 @@ def all_clips(data: Path) -> list[Clip]:
     return [*drawn_clips(data), *balls, *tracking_clips(data), *mask_clips(data)]
 
 
-def constants(config: TrackerConfig) -> dict[str, float]:
-    sections = msgspec.to_builtins(config).items()
-    return {f"{section}.{name}": value for section, own in sections for name, value in own.items()}
-
-
-def changed(config: TrackerConfig, changes: Changes) -> TrackerConfig:
-    sections = msgspec.to_builtins(config)
-    for address, value in changes.items():
-        section, name = address.split(".")
-        sections[section][name] = value
-    return msgspec.convert(sections, TrackerConfig)
-
-
 def run_trials(
     clips: Sequence[Clip], configs: Sequence[TrackerConfig], nudges: Sequence[float] = (0.0,)
 ) -> Trials:
@@ -89,10 +73,6 @@ def tabulate(trials: Trials, measure: str) -> np.ndarray:
     return np.array(
         [[np.mean([getattr(run, measure) for run in runs]) for runs in clip] for clip in trials]
     )
-
-
-def standard_error(per_clip: np.ndarray) -> np.ndarray:
-    return per_clip.std(0, ddof=1) / np.sqrt(len(per_clip))
 
 
 def _run_clip(

@@ -147,14 +147,6 @@ def shared_area(first: Sequence[float], second: Sequence[float]) -> float:
     return max(width, 0) * max(height, 0)
 
 
-def shared_areas(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Likewise for every pair from two arrays of boxes: (len(first), len(second))."""
-    (x, y, width, height), (to_x, to_y, to_width, to_height) = first.T[..., None], second.T
-    across = np.minimum(x + width, to_x + to_width) - np.maximum(x, to_x)
-    down = np.minimum(y + height, to_y + to_height) - np.maximum(y, to_y)
-    return np.maximum(across, 0) * np.maximum(down, 0)
-
-
 def overlap(first: Sequence[float], second: Sequence[float]) -> float:
     """Intersection over union."""
     shared = shared_area(first, second)

@@ -5,8 +5,9 @@ import pytest
 from scipy.stats import norm
 
 from segtrack.core.background import contrasts, learn_background
+from segtrack.core.boxes import shared_areas
 from segtrack.core.histograms import stripe_signatures
-from segtrack.shapes import shared_area, shared_areas
+from segtrack.shapes import shared_area
 from segtrack.tracking.association import filters
 from segtrack.tracking.association.config import CONFIG
 from segtrack.tracking.foreground import _median
@@ -41,7 +42,7 @@ def test_each_filter_is_a_textbook_kalman_filter():
             covariances[kind] = covariance - np.outer(gain, covariance[0])
         assert density == pytest.approx(weights.sum())
         weights /= weights.sum()
-        assert beliefs[:2, 0, :, 0].T == pytest.approx(np.array(states))
+        assert pytest.approx(np.array(states)) == beliefs[:2, 0, :, 0].T
         assert beliefs[5, 0, :, 0] == pytest.approx(weights)
 
 

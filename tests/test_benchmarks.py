@@ -71,13 +71,6 @@ def test_box_measures():
     assert boxes.on_target(found, truth).tolist() == [True, True, False, False]
 
 
-def test_a_gap_or_a_division_starts_a_child_track():
-    masks = np.array([[[7, 3, 0]], [[7, 0, 0]], [[8, 3, 9]]])
-    relabelled, tracks = lineage.split_at_gaps(masks, {8: 7, 9: 7})
-    assert np.array(relabelled).tolist() == [[[2, 1, 0]], [[2, 0, 0]], [[4, 3, 5]]]
-    assert tracks.tolist() == [[1, 0, 0, 0], [2, 0, 1, 0], [3, 2, 2, 1], [4, 2, 2, 2], [5, 2, 2, 2]]
-
-
 def test_unbroken_cells():
     markers = np.array([[[1, 2, 3, 4]], [[1, 2, 3, 0]]])
     # The first keeps its id, the second changes it, the third is missed, and the fourth leaves.

@@ -3,7 +3,7 @@
 import contextlib
 import io
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -16,53 +16,24 @@ from benchmarks.processes import scratch_folder
 DIVISION_SLACK = 1  # frames by which a division may be early or late
 
 
-def split_at_gaps(
-    masks: Sequence[np.ndarray], mothers: Mapping[int, int]
-) -> tuple[list[np.ndarray], np.ndarray]:
-    """Put tracks in the Cell Tracking Challenge's form, where a track has no gaps.
-
-    A cell that comes back after a gap gets a new label, whose parent is its last one. Returns the
-    new label images, and a row of (label, first frame, last frame, parent or 0) for each label.
-    """
-    tracks: list[list[int]] = []
-    labels: dict[int, int] = {}  # each id's latest label
-    relabelled = []
-    for frame, mask in enumerate(masks):
-        lookup = np.zeros(int(mask.max()) + 1, np.uint16)
-        for cell in np.unique(mask[mask > 0]).tolist():
-            label = labels.get(cell)
-            if label and tracks[label - 1][2] == frame - 1:
-                tracks[label - 1][2] = frame
-            else:
-                parent = label or labels.get(mothers.get(cell, 0), 0)
-                labels[cell] = len(tracks) + 1
-                tracks.append([labels[cell], frame, frame, parent])
-            lookup[cell] = labels[cell]
-        relabelled.append(lookup[mask])
-    return relabelled, np.array(tracks)
-
-
 def score_lineage(
-    masks: Sequence[np.ndarray],
-    mothers: Mapping[int, int],
-    markers: Sequence[np.ndarray],
-    true_tracks: Path,
-) -> tuple[float, float]:
-    """Return the challenge's TRA and the share of divisions found, by py-ctcmetrics."""
+    results: Path, markers: Sequence[np.ndarray], true_tracks: Path
+) -> tuple[float, float, float]:
+    """Return the challenge's TRA, the share of divisions found, and the share of those claimed that
+    are true, by py-ctcmetrics. `results` is a folder in the challenge's format.
+    """
     with needs_group():
         from ctc_metrics.scripts.evaluate import evaluate_sequence
 
-    masks, tracks = split_at_gaps(masks, mothers)
     with scratch_folder() as folder:
         (folder / "TRA").mkdir()
         shutil.copy(true_tracks, folder / "TRA" / "man_track.txt")
-        np.savetxt(folder / "res_track.txt", tracks, "%d")
-        for frame, (mask, marks) in enumerate(zip(masks, markers, strict=True)):
-            tifffile.imwrite(folder / f"mask{frame:04}.tif", mask)
-            tifffile.imwrite(folder / "TRA" / f"man_track{frame:04}.tif", marks)
+        for frame, marks in enumerate(markers):
+            tifffile.imwrite(folder / "TRA" / f"man_track{frame:03}.tif", marks)
         with contextlib.redirect_stdout(io.StringIO()):  # it prints its progress
-            scores = evaluate_sequence(str(folder), str(folder), ["TRA", "BC"], threads=1)
-    return scores["TRA"], scores[f"tp_div({DIVISION_SLACK})"] / scores["gt_divisions"]
+            scores = evaluate_sequence(str(results), str(folder), ["TRA", "BC"], threads=1)
+    found, false = (scores[f"{kind}_div({DIVISION_SLACK})"] for kind in ("tp", "fp"))
+    return scores["TRA"], found / scores["gt_divisions"], found / max(found + false, 1)
 
 
 def count_unbroken(boxes: np.ndarray, markers: Sequence[np.ndarray]) -> tuple[int, int]:

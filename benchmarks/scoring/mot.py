@@ -3,6 +3,8 @@
 import shutil
 from pathlib import Path
 
+import numpy as np
+
 from benchmarks.errors import needs_group
 from benchmarks.processes import scratch_folder
 
@@ -36,3 +38,14 @@ def score_tracks(tracks: Path, truth: Path, frames: int) -> tuple[float, float, 
         trackeval.metrics.CLEAR(dict(quiet)).eval_sequence(pairs)["MOTA"],
         trackeval.metrics.Identity(dict(quiet)).eval_sequence(pairs)["IDF1"],
     )
+
+
+def score_rows(tracks: np.ndarray, truth: np.ndarray, frames: int) -> tuple[float, float, float]:
+    """Likewise for rows of frame, id, x, y, width and height, which count from 0."""
+    with scratch_folder() as folder:
+        for name, rows in (("tracks", tracks), ("truth", truth)):
+            rows = np.reshape(rows, (-1, 6)) + np.array([1, 0, 1, 1, 0, 0])
+            np.savetxt(
+                folder / name, np.c_[rows, np.tile([1, -1, -1, -1], (len(rows), 1))], "%g", ","
+            )
+        return score_tracks(folder / "tracks", folder / "truth", frames)

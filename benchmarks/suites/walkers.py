@@ -2,98 +2,83 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 import segtrack
+from benchmarks import detected
 from benchmarks.bench import Bench, Method
 from benchmarks.data import find, frame_rate
-from benchmarks.figures import TIME, Measure, Table
-from benchmarks.peers import call_peer
-from benchmarks.processes import scratch_folder
-from benchmarks.scoring.mot import score_tracks
+from benchmarks.detected import MEASURES, PEERS, Detected
+from benchmarks.figures import Table
 from benchmarks.suites.tracking import NUDGES
-from benchmarks.timing import timed
 from segtrack import stages
 
-MEASURES = (
-    Measure("HOTA", better="higher", tolerance=0.015),
-    Measure("MOTA", better="higher", tolerance=0.015),
-    Measure("IDF1", better="higher", tolerance=0.03),
-    TIME,
-)
-
-Frames = Iterator[segtrack.Frame]
+FROM_ONE = np.array([1, 0, 1, 1, 0, 0])  # what MOTChallenge's rows have over ours
 
 
-class Scene(NamedTuple):
-    video: Path
-    truth: Path
-    frames: int
-    detections: np.ndarray  # MOTChallenge rows, whose frames and pixels count from 1
-    nudge: float = 0.0  # pixels, by which this run moves every detection
+class Run(NamedTuple):
+    """Each moves every detection by other pixels, and starts a seldom detector at another frame."""
+
+    folder: Path
+    number: int
 
 
-def follow(scene: Scene, detector: Callable[[Frames], Frames], folder: Path) -> Path:
-    def nudged(frames: Frames) -> Frames:
-        shift = np.array([scene.nudge, scene.nudge, 0, 0])
+def read_walkers(folder: Path) -> Detected:
+    (video,), (truth,), (boxes,) = (find(folder, name) for name in ("*.avi", "gt.txt", "det.txt"))
+    frames, rows = [frame.image for frame in segtrack.run(video)], np.loadtxt(boxes, delimiter=",")
+    found = [rows[rows[:, 0] == at + 1, 2:7] - (1, 1, 0, 0, 0) for at in range(len(frames))]
+    return Detected(
+        frames, frame_rate(video), found, np.loadtxt(truth, delimiter=",")[:, :6] - FROM_ONE
+    )
+
+
+def from_motion(clip: Detected, run: Run) -> np.ndarray:
+    def nudged(frames: Iterator[segtrack.Frame]) -> Iterator[segtrack.Frame]:
+        shift = NUDGES[run.number] * np.array([1, 1, 0, 0])
         for frame in frames:
             moved = [replace(one, box=tuple(shift + one.box)) for one in frame.detections]
             yield frame.replace(detections=moved)
 
-    path = folder / "tracks.txt"
-    write = stages.WriteTracks(str(path))
-    for _ in segtrack.run(scene.video, detector, nudged, stages.Track(), write):
-        pass
-    return path
+    steps = stages.Detect(motion=True), nudged, stages.Track()
+    frames = segtrack.run(clip.frames, *steps, fps=clip.rate)
+    return np.array([[frame.index, one.id, *one.box] for frame in frames for one in frame.targets])
 
 
-def from_motion(scene: Scene, folder: Path) -> Path:
-    return follow(scene, stages.Detect(motion=True, min_size=400), folder)  # as in walkers.toml
+def from_boxes(follow: Callable[[Detected], Any], period: int, clip: Detected, run: Run) -> Any:
+    shift = NUDGES[run.number] * np.array([1, 1, 0, 0, 0])
+    clip = clip._replace(detections=[rows + shift for rows in clip.detections])
+    return follow(clip.every(period, run.number % period))
 
 
-def from_detections(scene: Scene, folder: Path) -> Path:
-    def detector(frames: Frames) -> Frames:
-        for frame in frames:
-            rows = scene.detections[scene.detections[:, 0] == frame.index + 1]
-            boxes = (rows[:, 2:6] - (1, 1, 0, 0)).tolist()
-            yield frame.replace(detections=[segtrack.Detection(box) for box in boxes])
-
-    return follow(scene, detector, folder)
-
-
-def bytetrack(scene: Scene, folder: Path) -> Path:
-    rate, path = frame_rate(scene.video), folder / "tracks.txt"
-    rows = call_peer("trackers", "bytetrack", scene.detections, scene.frames, rate).result
-    np.savetxt(path, rows, "%g", ",")
-    return path
+def with_peers(name: str, period: int) -> list[Method]:
+    return [
+        Method(f"From {name}", partial(from_boxes, detected.follow, period), gated=True),
+        *(
+            Method(f"{peer.name}, from {name}", partial(from_boxes, peer.run, period))
+            for peer in PEERS
+        ),
+    ]
 
 
 METHODS = [
     Method("From motion", from_motion, gated=True),
-    Method("From `det.txt`", from_detections, gated=True),
-    Method("ByteTrack, from `det.txt`", bytetrack),
+    *with_peers("`det.txt`", 1),
+    *with_peers("every fifth frame of it", 5),
 ]
 
 
-def score(method: Callable[..., Any], scene: Scene) -> tuple[float, ...]:
-    with scratch_folder() as folder:
-        tracks, seconds = timed(method, scene, folder)
-        return *score_tracks(tracks, scene.truth, scene.frames), seconds
-
-
-def read_scene(folder: Path) -> Scene:
-    (video,), (truth,), (boxes,) = (find(folder, name) for name in ("*.avi", "gt.txt", "det.txt"))
-    frames = int(np.loadtxt(truth, delimiter=",", usecols=0).max())
-    return Scene(video, truth, frames, np.loadtxt(boxes, delimiter=","))
+def score(method: Callable[..., Any], run: Run) -> tuple[float, ...]:
+    return detected.score(partial(method, run=run), read_walkers(run.folder))
 
 
 def run(bench: Bench) -> Iterator[Table]:
-    table, scene = Table("PETS 2009 S2L1"), read_scene(bench.data / "walkers")
-    scenes = [scene._replace(nudge=nudge) for nudge in NUDGES]
-    for method, results in bench.compare(METHODS, score, scenes, warm_up=True):
+    table = Table("PETS 2009 S2L1")
+    runs = [Run(bench.data / "walkers", number) for number in range(len(NUDGES))]
+    for method, results in bench.compare(METHODS, score, runs, warm_up=True):
         means = np.mean(results, axis=0)
         table.add(method.name, dict(zip(MEASURES, means, strict=True)), gated=method.gated)
     yield table

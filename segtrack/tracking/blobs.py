@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from segtrack.shapes import shared_areas
+from segtrack.core.boxes import shared_areas
 
 _MARGIN = 4  # pixels of ground around a blob
 _SOLID = 0.35  # of a blob's peak contrast: fainter parts, such as legs and wings, join nothing

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from segtrack.core.boxes import shared_areas
 from segtrack.masks.window import ViewWindow
 from segtrack.shapes import Outline
 from segtrack.tracking.track import Track
@@ -17,19 +18,25 @@ def share_out(tracks: Iterable[Track], newest: Track | None = None) -> None:
     found = {
         one: one.latest.outline for one in tracks if one.id and one.latest and one.latest.outline
     }
-    claims = list(found.items())
-    boxes = np.array([outline.box for outline in found.values()], int).reshape(-1, 4)
-    starts, ends = boxes[:, :2], boxes[:, :2] + boxes[:, 2:]
-    lost: dict[Track, np.ndarray] = {}
-    for at, (track, outline) in enumerate(claims):
-        if newest not in (None, track):
-            continue
-        shared_starts = np.maximum(starts, starts[at])
-        sizes = np.minimum(ends, ends[at]) - shared_starts
-        for other_at in np.flatnonzero((sizes > 0).all(1)):
-            if other_at < at or (newest and other_at > at):
-                window = ViewWindow(*shared_starts[other_at].tolist(), *sizes[other_at].tolist())
-                _settle(claims[other_at], (track, outline), window, lost)
+    if len(found) < 2:
+        return
+    claims, lost = list(found.items()), dict[Track, np.ndarray]()
+    boxes = np.array([outline.bounds for outline in found.values()])
+    rows = (
+        np.arange(len(claims))
+        if newest is None
+        else np.flatnonzero([one is newest for one in found])
+    )
+    for row, other in np.argwhere(shared_areas(boxes[rows], boxes)).tolist():
+        if other < (at := rows[row]) or (newest and other > at):
+            start = np.maximum(boxes[at, :2], boxes[other, :2])
+            end = np.minimum(boxes[at, :2] + boxes[at, 2:], boxes[other, :2] + boxes[other, 2:])
+            _settle(
+                claims[other],
+                claims[at],
+                ViewWindow(*start.tolist(), *(end - start).tolist()),
+                lost,
+            )
     for track, pixels in lost.items():
         track.give_up(pixels)
 

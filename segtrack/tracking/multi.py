@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,7 +17,7 @@ from segtrack.tracking.footage import Reel
 from segtrack.tracking.sampling import check_frame
 from segtrack.tracking.target import Target
 from segtrack.tracking.track import Identity, Track
-from segtrack.tracking.tracker import check_dt, new_tracker, start_tracker
+from segtrack.tracking.tracker import check_dt, start_tracker
 
 if TYPE_CHECKING:
     from segtrack.tracking.association.associator import Associator
@@ -188,9 +187,8 @@ class MultiTracker:
     def _new_associator(self, frame: np.ndarray) -> "Associator":
         from segtrack.tracking.association import associator, config  # which load much of SciPy
 
-        start = partial(new_tracker, cues=self._cues, outline=self._outline)
-        rules = associator.Rules(self._outline, self._max_gap, self._divisions)
-        new = associator.Associator(frame, start, rules, config.CONFIG)
+        rules = associator.Rules(self._cues, self._outline, self._max_gap, self._divisions)
+        new = associator.Associator(frame, rules, config.CONFIG)
         for track in self._tracks:
             new.adopt(track, frame)
         return new

@@ -11,6 +11,7 @@ from segtrack.errors import DataError, UsageError, require_positive
 from segtrack.masks.cutting import cut_out
 from segtrack.masks.prompts import CutoutPrompt
 from segtrack.shapes import Box, Outline, Point, check_box
+from segtrack.tracking.config import CONFIG, TrackerConfig
 from segtrack.tracking.cues import check_cues
 from segtrack.tracking.footage import Reel
 from segtrack.tracking.kernel_tracker import KernelTracker
@@ -96,11 +97,15 @@ def object_at(frame: ArrayLike, point: Point) -> Outline:
 
 
 def new_tracker(
-    frame: np.ndarray, start: Box | Outline, cues: Sequence[str], outline: bool
+    frame: np.ndarray,
+    start: Box | Outline,
+    cues: Sequence[str],
+    outline: bool,
+    config: TrackerConfig = CONFIG,
 ) -> AnyTracker:
     if outline:
         return MaskTracker(frame, start, cues)
-    return KernelTracker(frame, start.box if isinstance(start, Outline) else start, cues)
+    return KernelTracker(frame, start.box if isinstance(start, Outline) else start, cues, config)
 
 
 def start_tracker(

@@ -132,7 +132,7 @@ class Twins:
     def scout(self, frame: np.ndarray, own: Pose, dt: float) -> None:
         """Now and then, look for a new one around a target that is tracked."""
         self._unscouted += dt
-        if self._unscouted < self._config.scouting_interval:
+        if self._unscouted <= self._config.scouting_interval:
             return
         self._unscouted = 0.0
         if found := self._look_alike(frame, own, [own, *(twin.pose for twin in self._twins)]):

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from segtrack.core.boxes import shared_areas
 from segtrack.masks.cutting import cut_out
 from segtrack.masks.prompts import CutoutPrompt
-from segtrack.shapes import Box, shared_areas
+from segtrack.shapes import Box
 from segtrack.tracking.association import filters
-from segtrack.tracking.association.bridging import Bridge, Moment, Starter
+from segtrack.tracking.association.bridging import Bridge, Moment
 from segtrack.tracking.association.config import AssociationConfig
 from segtrack.tracking.association.identities import Registry
 from segtrack.tracking.association.matching import Matcher, Sightings
@@ -29,17 +30,19 @@ _NOWHERE = (np.nan,) * 4
 class Rules(NamedTuple):
     """As `MultiTracker` has them."""
 
+    cues: Sequence[str]
     outline: bool
     max_gap: int
     divisions: bool
 
 
 class Associator:
-    def __init__(
-        self, frame: np.ndarray, start: Starter, rules: Rules, config: AssociationConfig
-    ) -> None:
+    def __init__(self, frame: np.ndarray, rules: Rules, config: AssociationConfig) -> None:
         self._rules, self._config = rules, config
-        self._matcher, self._bridge = Matcher(frame, config), Bridge(start, config.life)
+        self._matcher, self._bridge = (
+            Matcher(frame, config),
+            Bridge(rules.cues, rules.outline, config.life),
+        )
         self._registry = Registry(config.identity, self._matcher.likeness)
         self._usual_dt: float | None = None
         self._idle = _MOST_WORTH  # frames since the detector last ran
@@ -49,6 +52,11 @@ class Associator:
         box = (track.latest and track.latest.box) or (0, 0, frame.shape[1], frame.shape[0])
         self._initialise([track], self._matcher.sight(frame, [Detection(box)]), np.zeros(1, int))
         track.strength = self._config.life.most
+
+    @property
+    def _worth(self) -> float:
+        """Of this run of the detector. The rarer it is, the less each repeats the one before."""
+        return min(self._idle, _MOST_WORTH) ** self._config.life.rarity
 
     def has_earned_id(self, track: Track) -> bool:
         return track.strength >= self._config.life.to_start
@@ -93,7 +101,7 @@ class Associator:
 
         tracks = [track for track in tracks if track not in mended.mothers.values()]
         missed = [track for track in tracks if track.unseen and track.id]
-        self._bridge.when_missed(missed, matched, mended.grouped, now)
+        self._bridge.when_missed(missed, matched, mended.grouped, now, self._worth)
         tracks = [track for track in tracks if self._lasts(track)]
         is_new = seen.scores > self._config.life.par_score
         is_new[found], is_new[list(mended.mothers)] = False, True
@@ -125,7 +133,7 @@ class Associator:
             look, purity = seen.signatures[number], float(seen.purity[number])
             rate = max(self._config.likeness.rate, 1 / (track.hits + 1)) * purity**2
             track.belief, track.signature = belief, blended(track.signature, look, rate)
-            self._registry.observe(track, look, purity)
+            self._registry.observe(track, look, purity, self._worth)
             target = self._take(track, seen, number, box, now)
             # A carrier is worth keeping only if the detector will soon be idle again.
             if track.carrier and (track.identity.is_given or self._idle > 1):

@@ -4,27 +4,36 @@ A kernel tracker carries those that are in plain view. Those behind others coast
 and are shown for as long as that guess is worth something.
 """
 
-from collections.abc import Callable, Collection, Sequence
+import math
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace as changed
 
-from segtrack.shapes import Box, Outline, shared_areas
+from segtrack.core.boxes import shared_areas
+from segtrack.shapes import Box
 from segtrack.tracking.association import filters
 from segtrack.tracking.association.config import LifeConfig
 from segtrack.tracking.carrying import carry
+from segtrack.tracking.config import CONFIG
 from segtrack.tracking.footage import Footage
 from segtrack.tracking.pose import Pose
 from segtrack.tracking.target import Target
 from segtrack.tracking.track import Track
-from segtrack.tracking.tracker import AnyTracker
-
-Starter = Callable[[np.ndarray, Box | Outline], AnyTracker]
+from segtrack.tracking.tracker import new_tracker
 
 _LEAVING, _GONE = 0.6, 0.2  # shares of a missed target's box that are still in the picture
 _MOST_LAUNCH_SPREAD = 0.2  # sides; past it, a kernel tracker would search widely in every frame
 _BEST_GUESS = 0.4  # the score of a box that has only just begun to coast
 _FOR_EVER = 10**9  # misses
+# The detector finds the twins, and will soon say which is which. So a carrier does not scout for
+# them, and goes more by what it sees while it is beside one.
+_CARRIER = changed(
+    CONFIG,
+    twins=changed(CONFIG.twins, scouting_interval=math.inf),
+    motion=changed(CONFIG.motion, crowded_position_gain=0.6, crowded_trust=0.5),
+)
 
 
 class Moment(NamedTuple):
@@ -44,8 +53,8 @@ class _Guess(NamedTuple):
 
 
 class Bridge:
-    def __init__(self, start: Starter, config: LifeConfig) -> None:
-        self._start, self._config = start, config
+    def __init__(self, cues: Sequence[str], outline: bool, config: LifeConfig) -> None:
+        self._kind, self._config = (cues, outline, _CARRIER), config
 
     def while_idle(self, tracks: Sequence[Track], now: Moment) -> None:
         """The detector has not run."""
@@ -60,8 +69,9 @@ class Bridge:
         detected: Sequence[Track],
         grouped: Collection[Track],
         now: Moment,
+        worth: float,
     ) -> None:
-        """The `grouped` were detected too, only not alone."""
+        """Each miss is `worth` so many. The `grouped` were detected too, only not alone."""
         config = self._config
         known = [
             track.latest.box for track in detected if track.id and track.latest and track.latest.box
@@ -74,7 +84,7 @@ class Bridge:
                 unseen_cost = (
                     config.hidden_cost if guess.covered > config.hidden_share else config.miss_cost
                 )
-                track.strength -= config.seen_cost if is_seen else unseen_cost
+                track.strength -= worth * (config.seen_cost if is_seen else unseen_cost)
                 track.strength *= guess.inside > _LEAVING
                 track.misses += 1 if guess.inside > _GONE else _FOR_EVER
             self._report(track, guess)
@@ -93,7 +103,7 @@ class Bridge:
                 track.carrier = None
             elif track.unseen == now.frames and (before := track.latest) and before.box:
                 start = before.outline or before.box
-                track.carrier = track.carrier or self._start(now.footage.before, start)
+                track.carrier = track.carrier or new_tracker(now.footage.before, start, *self._kind)
                 spread = min(guess.spread, _MOST_LAUNCH_SPREAD) * Pose.from_box(guess.box).side
                 track.carrier.launch(guess.step * now.frames, spread, now.dt)
         carry(tracks, now.footage, now.dt, list(map(Pose.from_box, known)))

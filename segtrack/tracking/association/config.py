@@ -82,6 +82,7 @@ class LifeConfig(Section, frozen=True):
 
     par_score: float  # a detection adds what its score has over this
     usual_score: float  # stands in where the detector gives none
+    rarity: float  # a look or a miss counts by this power of the frames since the run before
     overlap_cost: float  # less this for its overlap with a known track, whose double it may be
     to_start: float  # the strength at which a track gets an id
     most: float

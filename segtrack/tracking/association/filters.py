@@ -155,7 +155,12 @@ class BoxFilters:
         self._interact(beliefs)
 
     def _learn(
-        self, beliefs: np.ndarray, seen: np.ndarray, surprise: np.ndarray, telling: np.ndarray, zigzag: np.ndarray
+        self,
+        beliefs: np.ndarray,
+        seen: np.ndarray,
+        surprise: np.ndarray,
+        telling: np.ndarray,
+        zigzag: np.ndarray,
     ) -> None:
         """A miss tells of the jitter as far as the filter puts it down to the detector.
 

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from segtrack.shapes import overlap, shared_areas
+from segtrack.core.boxes import shared_areas
+from segtrack.shapes import overlap
 from segtrack.tracking.detections import Detection
 from segtrack.tracking.track import Track
 
@@ -23,9 +24,12 @@ def find_groups(
         return detections, []
     own, found = boxes[shown], np.array([one.box for one in detections])
     shared, areas = shared_areas(own, found), own[:, 2:].prod(1, keepdims=True)
+    is_inside = shared > _INSIDE * areas
+    if is_inside.sum(0).max() < 2:
+        return detections, []
     overlaps = shared / (areas + found[:, 2:].prod(1) - shared)
     best = overlaps.max(1, keepdims=True)
-    is_inside = (shared > _INSIDE * areas) & ((overlaps == best) | (best < _OWN))
+    is_inside &= (overlaps == best) | (best < _OWN)
     groups, members = set(), []
     for number in np.flatnonzero(is_inside.sum(0) > 1).tolist():
         inside = np.flatnonzero(is_inside[:, number])

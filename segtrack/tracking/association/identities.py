@@ -7,7 +7,7 @@ track that starts near a missing one takes that one's id in the same way.
 
 import numpy as np
 
-from segtrack.shapes import shared_areas
+from segtrack.core.boxes import shared_areas
 from segtrack.tracking.association import filters
 from segtrack.tracking.association.config import IdentityConfig
 from segtrack.tracking.association.signatures import Likeness, blended, log_distances
@@ -23,12 +23,17 @@ class Registry:
         self._config, self._likeness = config, likeness
         self._met: dict[frozenset[Track], float] = {}  # and the frames since
 
-    def observe(self, track: Track, signature: np.ndarray, purity: float) -> None:
-        """`purity` is the share of the detection that is free of other targets."""
+    def observe(self, track: Track, signature: np.ndarray, purity: float, worth: float) -> None:
+        """`purity` is the share of the detection that is free of other targets. One from a detector
+        that runs seldom is `worth` several.
+        """
         identity, weight = track.identity, purity**self._config.fussiness
-        track.looks = weight * (1 + (1 - self._config.rate) * track.looks)
+        track.looks = weight * (worth + (1 - self._config.rate) ** worth * track.looks)
+        weight *= worth
         track.recent = blended(track.recent, signature, weight / max(track.looks, _LEAST_LOOKS))
-        if self._evidence(track, track) < 0:  # it may be another's, and must not paint over this one
+        if (
+            self._evidence(track, track) < 0
+        ):  # it may be another's, and must not paint over this one
             weight *= self._config.unlike_weight
         identity.looks = min(identity.looks + weight, _MOST_LOOKS)
         rate = weight / max(identity.looks, _LEAST_LOOKS)

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
+from scipy.spatial import KDTree
 
-from segtrack.shapes import shared_areas
+from segtrack.core.boxes import shared_areas
 from segtrack.tracking.association import filters
 from segtrack.tracking.association.config import AssociationConfig
 from segtrack.tracking.association.mending import Mended
@@ -53,7 +54,7 @@ class Matcher:
         scores = np.array([usual if one.score is None else one.score for one in detections])
         areas, feet = boxes[:, 2] * boxes[:, 3], boxes[:, 1] + boxes[:, 3]
         # Of two things that stand on the ground, the one that reaches lower is nearer.
-        covered = (shared_areas(boxes, boxes) * (feet > feet[:, None])).sum(1)
+        covered = shared_areas(boxes, boxes).sum(1, where=feet > feet[:, None])
         shared = shared_areas(boxes, expected)
         foreign = shared.sum(1) - shared.max(1, initial=0)  # the largest share is likely its own
         in_view, purity = np.maximum(
@@ -80,7 +81,7 @@ class Matcher:
         places = np.where(np.isnan(carried), filters.expected(beliefs)[0], carried)
         near, rows = _nearest(places, seen.coordinates), np.arange(len(tracks))[:, None]
         looks = np.array([track.signature for track in tracks])
-        distances = log_distances((looks @ seen.signatures.T)[rows, near])
+        distances = log_distances((seen.signatures[near] @ looks[..., None])[..., 0])
         unseen = np.array([[track.unseen] for track in tracks])
 
         odds = self._by_motion(
@@ -153,5 +154,4 @@ def _nearest(tracks: np.ndarray, detections: np.ndarray) -> np.ndarray:
     """For each track, the numbers of the nearest detections."""
     if len(detections) <= _NEAREST:
         return np.broadcast_to(np.arange(len(detections)), (len(tracks), len(detections)))
-    across, down = (tracks[:, axis, None] - detections[:, axis] for axis in (0, 1))
-    return np.argpartition(across**2 + down**2, _NEAREST, axis=1)[:, :_NEAREST]
+    return KDTree(detections[:, :2]).query(tracks[:, :2], _NEAREST)[1]

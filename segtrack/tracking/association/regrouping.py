@@ -10,7 +10,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from segtrack.shapes import Outline, joined, shared_areas
+from segtrack.core.boxes import shared_areas
+from segtrack.shapes import Outline, joined
 from segtrack.tracking.association.config import MaskConfig
 from segtrack.tracking.detections import Detection
 
