@@ -80,7 +80,8 @@ def test_cells_from_the_command(cli):
     assert validate_sequence("res", threads=1)["Valid"]
 
     cli(
-        "track cells.tif --detect objects --band 1 --no-divisions --tracks t.csv --ctc res --end 9 -f"
+        "track cells.tif --detect objects --band 1 --no-divisions --tracks t.csv --ctc res -f "
+        "--end 9"
     )
     assert {row["parent"] for row in read_rows("t.csv")} == {""}
     assert len(list(Path("res").glob("mask*.tif"))) == 9

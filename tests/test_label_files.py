@@ -69,10 +69,12 @@ def test_yolo(exported, cli):
     assert together.class_id.tolist() == (column(exported, "id") - 1).tolist()
     assert images[0][80, 35].tolist() == pytest.approx(RED[::-1], abs=12)
 
-    Path("yolo/labels/mine.txt").write_text("kept")
+    for theirs in ("labels/frame_000099.txt", "images/frame_000099.jpg"):
+        Path("yolo", theirs).write_text("kept")
     assert "already exists" in cli("track clip.mp4 --boxes b.csv --yolo yolo", status=1).err
     cli("track clip.mp4 --boxes b.csv --yolo yolo --end 2 -f")
-    assert sorted(os.listdir("yolo/labels")) == ["frame_000000.txt", "frame_000001.txt", "mine.txt"]
+    left = sorted(int(file.stem[6:]) for file in Path("yolo").glob("*/*"))
+    assert left == [0, 0, 1, 1, 99, 99]
 
 
 def test_yolo_boxes_are_in_the_image_that_is_written():

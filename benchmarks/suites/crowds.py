@@ -1,4 +1,4 @@
-"""Drawn crowds of large people who hide each other, from a detector that misses and invents some."""
+"""Drawn crowds of large people who hide each other, and a detector that misses and invents some."""
 
 from collections.abc import Callable, Iterator
 from functools import partial

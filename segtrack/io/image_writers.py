@@ -164,11 +164,19 @@ def _encode(path: Path, name: Path, image: np.ndarray) -> None:
     if max(image.shape[:2]) > longest:
         raise DataError(f"{name}: this format holds {longest} pixels a side: use .tif")
     content = cv2.imencode(path.suffix, image)[1].tobytes()
-    path.write_bytes(_signed(content) if path.suffix.lower() == ".png" else content)
+    sign = {".png": _signed_png, ".jpg": _signed_jpeg}.get(path.suffix.lower(), bytes)
+    path.write_bytes(sign(content))
 
 
-def _signed(png: bytes) -> bytes:
+def _signed_png(png: bytes) -> bytes:
     """Name the software in a PNG, so that a later run can tell our frames from other people's."""
     chunk = b"tEXtSoftware\0" + SIGNATURE.encode()
     framed = struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
     return png[:_PNG_HEADER_BYTES] + framed + png[_PNG_HEADER_BYTES:]
+
+
+def _signed_jpeg(jpeg: bytes) -> bytes:
+    """Likewise, in a comment after the first segment."""
+    end = 4 + int.from_bytes(jpeg[4:6])
+    comment = b"\xff\xfe" + struct.pack(">H", 2 + len(SIGNATURE)) + SIGNATURE.encode()
+    return jpeg[:end] + comment + jpeg[end:]

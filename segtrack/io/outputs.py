@@ -57,12 +57,14 @@ def frame_number(path: Path) -> int | None:
 
 def own_frames(folder: Path, suffix: str) -> list[Path]:
     """The frames that an earlier run wrote. Other people number their files in the same way."""
+    return list(filter(is_signed, frame_files(folder, suffix)))
 
-    def is_signed(path: Path) -> bool:
-        with path.open("rb") as file:
-            return SIGNATURE.encode() in file.read(_SIGNED_BYTES)
 
-    return [path for path in frame_files(folder, suffix) if path.is_file() and is_signed(path)]
+def is_signed(image: Path) -> bool:
+    if not image.is_file():
+        return False
+    with image.open("rb") as file:
+        return SIGNATURE.encode() in file.read(_SIGNED_BYTES)
 
 
 def prepare_outputs(inputs: Iterable[Path], outputs: Sequence[Output], overwrite: bool) -> None:

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from segtrack.io.datasets.ctc import CtcWriter, ctc_files
-from segtrack.io.datasets.yolo import YoloWriter, image_file, yolo_files
+from segtrack.io.datasets.ctc import CtcWriter, ctc_files, own_ctc_files
+from segtrack.io.datasets.yolo import YoloWriter, image_file, own_yolo_files, yolo_files
 from segtrack.io.drafts import draft_folder
 from segtrack.io.image_writers import write_picture
 from segtrack.io.outputs import Output, expand
@@ -66,7 +66,7 @@ class WriteYolo(_FolderWriter, frozen=True):
 
         painter, (height, width) = Painter(), np.shape(first.image)[:2]
         with (
-            draft_folder(path, yolo_files) as draft,
+            draft_folder(path, own_yolo_files) as draft,
             contextlib.closing(YoloWriter(draft, (height, width))) as labels,
             behind(write_picture) as submit,
         ):
@@ -95,7 +95,7 @@ class WriteCtc(_FolderWriter, frozen=True):
     @contextlib.contextmanager
     def open(self, path: Path, first: Frame) -> Iterator[Sink]:
         with (
-            draft_folder(path, ctc_files) as draft,
+            draft_folder(path, own_ctc_files) as draft,
             contextlib.closing(CtcWriter(draft, first.geometry.source_shape)) as writer,
             behind(writer.write) as submit,
         ):

@@ -12,6 +12,7 @@ import numpy as np
 
 from segtrack.errors import DataError
 from segtrack.io.drafts import SIGNATURE
+from segtrack.io.outputs import is_signed
 from segtrack.tracking.target import Target
 
 _INDEX, _MASK = "res_track.txt", re.compile(r"mask[0-9]{3,}\.tif")
@@ -21,6 +22,10 @@ _MOST_LABELS = 65535
 def ctc_files(folder: Path) -> list[Path]:
     """Those in a folder that are named as ours would be."""
     return [path for path in folder.iterdir() if path.name == _INDEX or _MASK.fullmatch(path.name)]
+
+
+def own_ctc_files(folder: Path) -> list[Path]:
+    return list(filter(is_signed, ctc_files(folder)))
 
 
 class CtcWriter:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from segtrack.io.datasets.labels import Classes, in_sight
-from segtrack.io.outputs import frame_file, frame_files
+from segtrack.io.outputs import frame_file, frame_files, is_signed
 from segtrack.tracking.target import Target
 
 _INDEX, _PARTS = "data.yaml", {"images": ".jpg", "labels": ".txt"}
@@ -16,6 +16,15 @@ def yolo_files(folder: Path) -> list[Path]:
     parts = [(folder / name, suffix) for name, suffix in _PARTS.items()]
     found = [file for part in parts if part[0].is_dir() for file in frame_files(*part)]
     return [*found, *folder.glob(_INDEX)]
+
+
+def own_yolo_files(folder: Path) -> list[Path]:
+    """Those of them that an earlier run wrote: its images, and the labels of those."""
+    images = [
+        file for file in yolo_files(folder) if file.suffix == _PARTS["images"] and is_signed(file)
+    ]
+    labels = [folder / "labels" / (image.stem + _PARTS["labels"]) for image in images]
+    return [*images, *filter(Path.is_file, labels)]
 
 
 def image_file(folder: Path, index: int) -> Path:
