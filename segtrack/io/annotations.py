@@ -44,7 +44,7 @@ class Annotations(NamedTuple):
     boxes: list[Annotation]
 
 
-def read_annotations(path: Path) -> Annotations:
+def read_annotations(path: Path, *, with_scores: bool = False) -> Annotations:
     """The suffix tells JSON and XML from a table. Only a .txt may do without a header."""
     suffix = path.suffix.lower()
     if suffix == ".json":
@@ -57,7 +57,7 @@ def read_annotations(path: Path) -> Annotations:
             return Annotations("tracks", list(_from_cvat(ElementTree.fromstring(read_text(path)))))
     bare = read_bare_table(path) if suffix == ".txt" else None
     if bare is None:
-        return _from_table(read_table(path))
+        return _from_table(read_table(path), with_scores)
     if (
         len(bare.names) >= _LEAST_MOT_CELLS
         and len(bare.names) != _POLYGON_CELLS
@@ -77,32 +77,42 @@ def _frame_numbers(sheet: Sheet, column: str, first: int) -> list[int]:
     return (numbers.astype(int) - first).tolist()
 
 
-def _from_table(sheet: Sheet) -> Annotations:
+def _from_table(sheet: Sheet, with_scores: bool) -> Annotations:
     def texts(column: str) -> list[str]:
         cells = sheet.text(column) if sheet.has(column) else [""] * len(sheet.rows)
         return [tidy_name(from_text_cell(cell)) for cell in cells]
 
     is_tracks = sheet.has("state") and sheet.has("id") and sheet.has("frame")
-    if is_tracks:  # a guess is no place to start from
-        sheet = sheet.where([state.lower() == "tracked" for state in texts("state")])
+    if is_tracks:
+        sheet = sheet.where([not _is_guess(state) for state in texts("state")])
     nothing = [None] * len(sheet.rows)
     frames = _frame_numbers(sheet, "frame", 0) if sheet.has("frame") else nothing
-    is_scored = sheet.has("score") and all(texts("score"))
+    is_scored = with_scores and any(texts("score"))
     scores = sheet.numbers(["score"])[:, 0].tolist() if is_scored else nothing
     boxes, classes = (
         map(tuple, sheet.numbers(_BOX).tolist()),
         [one or None for one in texts("class")],
     )
-    ids = texts("id" if is_tracks else "name")
+    ids = list(map(_as_id, texts("id"))) if is_tracks or not sheet.has("name") else texts("name")
     rows = map(Annotation, frames, boxes, sheet.row_numbers, ids, texts("name"), classes, scores)
     return Annotations("tracks" if is_tracks else "marks", list(rows))
+
+
+def _is_guess(state: str) -> bool:
+    return state.strip().lower() in ("occluded", "lost")
+
+
+def _as_id(value: object) -> str:
+    """Programs that hold a column as floats write 1.0. Detections have -1."""
+    text = str(value).removesuffix(".0")
+    return "" if text == "-1" else text
 
 
 def _from_mot(sheet: Sheet) -> list[Annotation]:
     """Frame, id, x, y, width, height and score; and in the truth of MOT16 and later, the class."""
     frames, names, nothing = _frame_numbers(sheet, "1", 1), sheet.names, [None] * len(sheet.rows)
     boxes = map(tuple, (sheet.numbers(names[2:6]) - (1, 1, 0, 0)).tolist())
-    ids = [f"{id:g}" if id >= 0 else "" for id in sheet.numbers(["2"])[:, 0]]
+    ids = list(map(_as_id, sheet.numbers(["2"])[:, 0]))
     scores = sheet.numbers(["7"])[:, 0].tolist() if len(names) > _LEAST_MOT_CELLS else nothing
     has_class = len(names) == _MOT_CELLS_WITH_CLASS
     classes = [None if one == "-1" else one for one in sheet.text("8")] if has_class else nothing
@@ -136,9 +146,9 @@ def _from_truth(sheet: Sheet) -> list[Annotation]:
 
 def _from_rows(rows: list[dict[str, Any]]) -> Iterator[Annotation]:
     for number, row in enumerate(rows, 1):
-        if row["state"] == "tracked":
+        if not _is_guess(str(row["state"])):
             box, category = _finite(row[name] for name in _BOX), row.get("class")
-            names = str(row["id"]), str(row["name"]), None if category is None else str(category)
+            names = _as_id(row["id"]), str(row["name"]), None if category is None else str(category)
             yield Annotation(int(row["frame"]), box, number, *names, float(row["score"]))
 
 

@@ -20,7 +20,7 @@ class DetectionsFile:
     """
 
     def __init__(self, path: Path) -> None:
-        kind, boxes = read_annotations(path)
+        kind, boxes = read_annotations(path, with_scores=True)
         if kind == "truth" or any(one.frame is None for one in boxes):
             raise DataError(
                 f"{path}: each detection needs its frame: give MOTChallenge's rows, "

@@ -115,8 +115,15 @@ def read_table(path: Path) -> Sheet:
 def read_bare_table(path: Path) -> Sheet | None:
     """Read a table that has no header, with its columns named from "1"; or None if it has one."""
     rows, delimiter = _read_rows(path, _DELIMITERS + " ")
-    if not rows or not any(
-        numbers.is_number(cell) or cell.lower() == "nan" for cell in rows[0].cells[:2]
+    while (
+        len(rows) > 1
+        and _count_filled(rows[0].cells) == 1
+        and not numbers.is_number(rows[0].cells[0])
+    ):
+        del rows[0]  # a title
+    first = rows[0].cells if rows else []
+    if 2 * sum(numbers.is_number(cell) or cell.lower() == "nan" for cell in first) <= _count_filled(
+        first
     ):
         return None
     width = max(max(at for at, cell in enumerate(row.cells, 1) if cell.strip()) for row in rows)

@@ -4,8 +4,11 @@ A detector often cuts one cell in two for a frame. So two bodies are at first st
 are daughters once they have been seen again, and sooner if there is a gap between them.
 """
 
+import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping
+
+import numpy as np
 
 from segtrack.shapes import Outline
 from segtrack.tracking.association.config import MaskConfig
@@ -13,28 +16,34 @@ from segtrack.tracking.association.regrouping import Piece, Regrouping, as_one, 
 from segtrack.tracking.track import Track
 
 
-def find_strays(expected: Sequence[Outline], grouping: Regrouping, config: MaskConfig) -> None:
+def can_divide(track: Track, config: MaskConfig) -> bool:
+    return track.hits > config.least_age and not track.identity.is_given
+
+
+def with_strays(
+    mothers: Mapping[int, Outline], grouping: Regrouping, config: MaskConfig
+) -> Regrouping:
     """Give their mothers the daughters that have already left her mask.
 
     They move off to both sides, whereas a newcomer leaves its neighbour where it was.
     """
-    for stray in list(grouping.unowned):
-        options = []
-        for own, mother in enumerate(expected):
-            reach, bodies = config.most_apart * mother.area**0.5, grouping.owned.get(own)
-            if math.dist(mother.centroid, stray.outline.centroid) < reach and len(bodies or ()) < 2:
-                for sister in bodies or grouping.unowned:
-                    options.append(
-                        (_lopsidedness(mother, stray, sister, reach, config), own, sister)
-                    )
-        lopsidedness, own, sister = min(
-            options, key=lambda one: one[0], default=(math.inf, 0, stray)
-        )
-        if lopsidedness < config.most_lopsided and any(one is stray for one in grouping.unowned):
-            grouping.owned[own] = [sister, stray]
-            grouping.unowned[:] = [
-                one for one in grouping.unowned if one is not stray and one is not sister
-            ]
+    strays, owned = grouping.unowned, dict(grouping.owned)
+    if not strays:
+        return grouping
+    places, options = np.array([stray.outline.centroid for stray in strays]), []
+    for own, mother in mothers.items():
+        reach, bodies = config.most_apart * mother.area**0.5, owned.get(own, [])
+        near = np.flatnonzero(np.hypot(*(places - mother.centroid).T) < reach).tolist()
+        # It takes two strays if she has no body, one if she has one, and none if she has two.
+        for taken in itertools.combinations(near, 2 - len(bodies)) if len(bodies) < 2 else ():
+            first, second = bodies + [strays[at] for at in taken]
+            options.append((_lopsidedness(mother, first, second, reach, config), own, taken))
+    left = set(range(len(strays)))
+    for lopsidedness, own, taken in sorted(options):
+        if lopsidedness < config.most_lopsided and len(owned.get(own, [])) < 2 and left >= {*taken}:
+            owned[own] = [*owned.get(own, []), *(strays[at] for at in taken)]
+            left -= {*taken}
+    return grouping._replace(owned=owned, unowned=[strays[at] for at in sorted(left)])
 
 
 def _lopsidedness(
@@ -49,7 +58,7 @@ def _lopsidedness(
 
 def daughters_of(mother: Track, bodies: list[Piece], config: MaskConfig) -> list[Piece]:
     """Two, if she has now divided; or else none. Call it once for each run of the detector."""
-    if len(bodies) < 2 or mother.hits <= config.least_age or mother.identity.is_given:
+    if len(bodies) < 2 or not can_divide(mother, config):
         mother.parting /= 2
         return []
     first, second, *rest = bodies

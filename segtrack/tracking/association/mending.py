@@ -44,8 +44,8 @@ def mend_masks(
     if not pieces:
         return Mended(list(found))
     known, expected = list(masks), list(masks.values())
-    grouping = regroup(expected, pieces, config)
-    lineage.find_strays(expected, grouping, config)
+    mothers = {own: masks[one] for own, one in enumerate(known) if lineage.can_divide(one, config)}
+    grouping = lineage.with_strays(mothers, regroup(expected, pieces, config), config)
     mended = Mended([one for one in found if not one.outline])
     mended.detections += [piece.as_detection() for piece in grouping.unowned]
     mended.swallowed = [known[own] for own in grouping.swallowed]
