@@ -85,9 +85,10 @@ def test_the_background_model():
     steps = 1.1 * picture - mean
     distances = (steps**2).mean(2)
     expected = np.sqrt(distances) * (distances > 4 * variance)
-    assert contrasts(picture, 1.1, mean, variance, 2.0, False) == pytest.approx(expected, abs=1)
-    shaded = contrasts(picture, 1.1, mean, variance, 2.0, True)
-    assert (expected[0].any(), shaded[0].any(), shaded[1].all()) == (True, False, True)
+    contrast, shade = contrasts(picture, 1.1, mean, variance, 2.0)
+    assert contrast == pytest.approx(expected, abs=1)
+    assert (shade[0] == (expected[0] > 0)).all()
+    assert (shade[0].any(), shade[1].any(), contrast[1].all()) == (True, False, True)
 
     covered = RNG(3).integers(0, 2, variance.shape, np.uint8)
     rates = np.where(covered, 0.01, 0.2)

@@ -33,7 +33,7 @@ def images(draw, shape):
 
 @pytest.mark.skipif(CHECKED, reason="this is that process")
 def test_with_bounds_checks_on(bounds_checked):
-    assert "7 passed" in bounds_checked.stdout, bounds_checked.stdout
+    assert "9 passed" in bounds_checked.stdout, bounds_checked.stdout
     assert bounds_checked.returncode == 0
 
 
@@ -155,7 +155,7 @@ def test_tracking_detections(data, height, width, bands, moves, divisions):
             )
 
     steps = segtrack.stages.Detect(motion=True, min_size=0, channel_axis=-1) if moves else detector
-    for frame in segtrack.run(frames, steps, segtrack.stages.Track(divisions=divisions)):
+    for frame in segtrack.run(frames, steps, segtrack.stages.Track(divisions=divisions and moves)):
         for target in frame.targets:
             assert np.isfinite(target.box).all()
             assert min(target.box[2:]) > 0

@@ -169,3 +169,40 @@ def test_the_printed_pipeline_does_the_same(cli):
     expected = Path("t.csv").read_text()
     cli("run p.toml in -f")
     assert Path("t.csv").read_text() == expected
+
+
+@pytest.mark.parametrize(
+    ("ground", "thing", "noise", "dtype"),
+    [
+        ((230, 220, 200), (150, 143, 130), 1, np.uint8),  # of the ground's hue, but no shadow
+        (128, 60, 20, np.uint8),
+        (1000, 1200, 20, np.uint16),
+    ],
+)
+def test_motion_finds_what_is_dull_or_noisy(ground, thing, noise, dtype):
+    frames = np.full((20, 160, 240, *np.shape(ground)), ground, float)
+    for number, frame in enumerate(frames[1:], 1):
+        frame[disc(20 + 10 * number, 80, 9)] = thing
+    frames = (frames + np.random.default_rng(0).normal(0, noise, frames.shape)).clip(0)
+    found = list(
+        segtrack.run(list(frames.astype(dtype)), stages.Detect(motion=True), stages.Track())
+    )
+    assert [[target.id for target in frame.targets] for frame in found[3:]] == [[1]] * 17
+    assert found[-1].targets[0].center == pytest.approx((210, 80), abs=1.5)
+
+
+@pytest.mark.parametrize("dtype", [np.uint16, np.float32])
+def test_the_overlay_video_of_a_deep_stack_is_as_bright_as_its_pictures(dtype):
+    clip = [200 * pictured(labelled(*dividing(n))).astype(dtype) for n in range(2)]
+    steps = stages.Track(box=(135, 75, 30, 30)), stages.WriteOverlay("o.mp4"), stages.Draw()
+    _, drawn = segtrack.run(clip, *steps)
+    _, coded = segtrack.run("o.mp4")
+    assert coded.image[85:95, 145:155].mean() == pytest.approx(
+        drawn.image[85:95, 145:155].mean(), abs=5
+    )
+    assert coded.image.max() > 200
+
+
+def test_a_run_that_starts_no_track_says_so(cli):
+    write_video("clip.mp4", [frame_with()] * 3)
+    assert "to start a track" in cli("track clip.mp4 --detect motion --tracks t.csv").err

@@ -201,7 +201,7 @@ def test_detections_from_a_file_that_has_every_third_frame(cli):
         ("d.txt", "1,1,5,7,9,9,1,3,0.8\n1,2,50,7,9,9,1,3,1", [1, 1], "3"),
         (
             "d.csv",
-            "frame,x,y,width,height,score,class\n0,4,6,9,9,0.5,car\n0,9,9,0,0,1,car",
+            "frame,x,y,width,height,Confidence,label\n0,4,6,9,9,0.5,car\n0,9,9,0,0,1,car",
             [0.5, 1],
             "car",
         ),
@@ -237,3 +237,52 @@ def test_bad_files_are_named(cli, flag, name, text, words):
     write_video("clip.mp4", rolling(3))
     Path(name).write_text(text)
     assert words in cli(f"track clip.mp4 --{flag} {name} --tracks t.csv", status=1).err
+
+
+def test_coco_fits_the_pictures_after_a_crop():
+    steps = stages.Track(box=(28, 68, 24, 24), outline=True), stages.Crop(box=(20, 60, 100, 50))
+    list(segtrack.run(rolling(1), *steps, stages.WriteTracks("t.coco.json")))
+    labels = json.loads(Path("t.coco.json").read_text())
+    assert labels["annotations"][0]["segmentation"]["size"] == [50, 100]
+    assert labels["annotations"][0]["bbox"] == pytest.approx([8, 8, 24, 24], abs=2)
+
+
+@pytest.mark.parametrize(
+    ("names", "frames"),
+    [
+        (["f0.jpg", "f10.jpg", "f2.jpg"], [0, 10, 2]),
+        (["000001.jpg", "000006.jpg"], [0, 5]),
+        (["cam2_0_left1.png", "cam2_5_left1.png"], [0, 5]),
+    ],
+)
+def test_other_peoples_coco_goes_by_the_numbers_in_its_names(names, frames):
+    images = [{"id": at, "file_name": name} for at, name in enumerate(names)]
+    boxes = [{"image_id": at, "category_id": 1, "bbox": [at, 0, 9, 9]} for at in range(len(names))]
+    classes = [{"id": 1, "name": "a"}]
+    Path("d.json").write_text(
+        json.dumps({"images": images, "annotations": boxes, "categories": classes})
+    )
+    file = DetectionsFile(Path("d.json"))
+    assert [file.in_frame(frame)[0].box[0] for frame in frames] == list(range(len(names)))
+
+
+def test_a_track_from_cvat_is_gone_while_it_is_outside():
+    boxes = "".join(
+        f'<box frame="{frame}" outside="{outside}" occluded="1" xtl="{28 + 2 * frame}" ytl="68" '
+        f'xbr="{52 + 2 * frame}" ybr="92"/>'
+        for frame, outside in [(0, 0), (2, 1), (4, 0), (6, 1)]
+    )
+    Path("a.xml").write_text(
+        f'<annotations><track id="0" label="ball">{boxes}</track></annotations>'
+    )
+    frames = segtrack.run(rolling(8), stages.Track(boxes="a.xml"))
+    assert [[one.id for one in frame.targets] for frame in frames] == [[1], [1], [], []] * 2
+
+
+def test_a_lineage_is_read_back():
+    rows = ["0,7,28,68,24,24,tracked,", "1,8,28,68,12,24,tracked,7", "1,9,42,68,12,24,,7.0"]
+    Path("t.csv").write_text("\n".join(["frame,id,x,y,width,height,state,parent", *rows]))
+    *_, last = segtrack.run(rolling(2), stages.Track(boxes="t.csv"))
+    assert [(one.id, one.parent) for one in last.targets] == [(2, 1), (3, 1)]
+    with pytest.raises(segtrack.DataError, match="from frame 0 to 1, but none in a frame"):
+        list(segtrack.run(rolling(4), stages.Track(boxes="t.csv"), start=2))

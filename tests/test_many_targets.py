@@ -51,6 +51,10 @@ CORNERS = np.float32([[28, 68, 52, 92]])
         (supervision.Detections(CORNERS, MASK[None], np.float32([0.75]), np.array([32])), 0.75, 32),
         (supervision.Detections(CORNERS, data={"class_name": np.array(["ball"])}), 1, "ball"),
         (MASK * 70_000, 1, None),
+        (MASK, 1, None),
+        (MASK[None], 1, None),
+        # A second box for one thing starts nothing.
+        ([(29, 68, 24, 25, 0.6, "truck"), (28, 68, 24, 24, 0.75, "car")], 0.75, "car"),
         # Empty boxes, and those outside the picture, are left out.
         ([(5, 5, 0, 9), (np.nan,) * 4, (900, 9, 5, 5), (0, 0, 0, 0), (28, 68, 24, 24)], 1, None),
     ],
@@ -134,6 +138,16 @@ def test_unsure_detections_continue_a_track_but_start_none():
     frames = follow(scene, lambda n, boxes: [(*boxes[0], 0.9 if n < 5 else 0.2), (*boxes[1], 0.2)])
     assert ids(frames) == [[1]] * 30
     assert (frames[-1][0].score, frames[-1][0].state) == (0.2, "tracked")
+
+
+def test_a_lasting_double_gets_no_id():
+    scene = [[(40 + 3 * n, 40, 12, RED)] for n in range(12)]
+    assert ids(follow(scene, lambda _, boxes: boxes * 2)) == [[1]] * 12
+
+
+def test_divisions_need_masks():
+    with pytest.raises(UsageError, match="only boxes"):
+        MultiTracker(divisions=True).update(ground(), [(9, 9, 9, 9)])
 
 
 def test_a_flash_of_a_false_detection_gets_no_id():
@@ -269,7 +283,7 @@ def test_memory_is_flat_while_targets_come_and_go(monkeypatch):
         for frame in frames:
             yield frame.replace(detections=[(*box_of(5 + 12 * (frame.index % 10), 20, 6), 0.95)])
 
-    stream, held = (lap[n % 10] for n in range(601)), {}
+    stream, held, last_id = (lap[n % 10] for n in range(601)), {}, 0
     for frame in segtrack.run(stream, detector, stages.Track(), stages.WriteTracks("t.csv")):
         if frame.index == 100:
             tracemalloc.start()
@@ -277,7 +291,7 @@ def test_memory_is_flat_while_targets_come_and_go(monkeypatch):
             gc.collect()
             sys._clear_type_cache()
             held[frame.index] = tracemalloc.get_traced_memory()[0]
-        last_id = max((target.id for target in frame.targets), default=0) or last_id  # noqa: F821
+        last_id = max([last_id, *(target.id for target in frame.targets)])
     tracemalloc.stop()
     assert last_id >= 60
     assert held[600] - held[300] < 12_000  # a track alone has more than 7 kB

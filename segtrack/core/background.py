@@ -19,13 +19,12 @@ def contrasts(
     mean: np.ndarray,
     variance: np.ndarray,
     deviations: float,
-    has_shadows: bool,
-) -> np.ndarray:
-    """(height, width) uint8: how far each pixel, times `gain`, is from the background, in levels.
-
-    It is 0 within so many `deviations`; and in a shadow, which is the ground's own colour dimmed.
+) -> tuple[np.ndarray, np.ndarray]:
+    """How far each pixel, times `gain`, is from the background: in levels, or 0 within so many
+    `deviations`. And 1 where it differs as in a shadow, which is the ground's own colour dimmed.
+    Both are (height, width) uint8.
     """
-    result = np.empty(variance.size, np.uint8)
+    result, shade = np.empty(variance.size, np.uint8), np.empty(variance.size, np.uint8)
     values, means, variances = picture.reshape(-1), mean.reshape(-1), variance.reshape(-1)
     scale, limit = np.float32(gain), np.float32(3 * deviations**2)
     for i in range(len(result)):
@@ -36,9 +35,10 @@ def contrasts(
         distance = max(own - 2 * both + ground, np.float32(0))
         is_dimmed = (both > np.float32(_DARKEST_SHADOW) * ground) & (both < ground)
         is_shadow = is_dimmed & (own * ground < np.float32(1 + _SHADOW_TINT) * both * both)
-        differs = (distance > limit * variances[i]) & ~(is_shadow & has_shadows)
+        differs = distance > limit * variances[i]
+        shade[i] = is_shadow & differs
         result[i] = min(np.sqrt(distance / np.float32(3)), np.float32(255)) * differs
-    return result.reshape(variance.shape)
+    return result.reshape(variance.shape), shade.reshape(variance.shape)
 
 
 @compiled

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -10,14 +11,18 @@ from xml.etree import ElementTree
 import numpy as np
 
 from segtrack.errors import DataError
+from segtrack.io.drafts import SIGNATURE
 from segtrack.io.files import decoding
-from segtrack.io.outputs import frame_number
 from segtrack.io.tables import Sheet, read_bare_table, read_table
 from segtrack.io.text import from_text_cell, read_text, tidy_name
 from segtrack.shapes import Box
 
 _BOX = ("x", "y", "width", "height")
 _POLYGON_CELLS, _LEAST_MOT_CELLS, _MOT_CELLS_WITH_CLASS = 8, 6, 9
+_OTHER_NAMES = {
+    "score": ("confidence", "conf"),
+    "class": ("class_name", "label", "category", "class_id", "cls"),
+}
 _FROM_ONE = (".otb.txt", "groundtruth_rect")  # in the name of a file whose pixels count from 1
 
 
@@ -31,6 +36,8 @@ class Annotation(NamedTuple):
     name: str = ""
     category: str | None = None
     score: float | None = None
+    mother: str = ""  # her id
+    is_outside: bool = False  # whether it says that its target has gone
 
 
 class Annotations(NamedTuple):
@@ -78,8 +85,11 @@ def _frame_numbers(sheet: Sheet, column: str, first: int) -> list[int]:
 
 
 def _from_table(sheet: Sheet, with_scores: bool) -> Annotations:
-    def texts(column: str) -> list[str]:
-        cells = sheet.text(column) if sheet.has(column) else [""] * len(sheet.rows)
+    def found(name: str) -> str | None:
+        return next(filter(sheet.has, (name, *_OTHER_NAMES.get(name, ()))), None)
+
+    def texts(name: str) -> list[str]:
+        cells = sheet.text(column) if (column := found(name)) else [""] * len(sheet.rows)
         return [tidy_name(from_text_cell(cell)) for cell in cells]
 
     is_tracks = sheet.has("state") and sheet.has("id") and sheet.has("frame")
@@ -88,13 +98,23 @@ def _from_table(sheet: Sheet, with_scores: bool) -> Annotations:
     nothing = [None] * len(sheet.rows)
     frames = _frame_numbers(sheet, "frame", 0) if sheet.has("frame") else nothing
     is_scored = with_scores and any(texts("score"))
-    scores = sheet.numbers(["score"])[:, 0].tolist() if is_scored else nothing
+    scores = sheet.numbers([found("score") or ""])[:, 0].tolist() if is_scored else nothing
     boxes, classes = (
         map(tuple, sheet.numbers(_BOX).tolist()),
         [one or None for one in texts("class")],
     )
     ids = list(map(_as_id, texts("id"))) if is_tracks or not sheet.has("name") else texts("name")
-    rows = map(Annotation, frames, boxes, sheet.row_numbers, ids, texts("name"), classes, scores)
+    rows = map(
+        Annotation,
+        frames,
+        boxes,
+        sheet.row_numbers,
+        ids,
+        texts("name"),
+        classes,
+        scores,
+        map(_as_id, texts("parent")),
+    )
     return Annotations("tracks" if is_tracks else "marks", list(rows))
 
 
@@ -146,17 +166,18 @@ def _from_truth(sheet: Sheet) -> list[Annotation]:
 
 def _from_rows(rows: list[dict[str, Any]]) -> Iterator[Annotation]:
     for number, row in enumerate(rows, 1):
+        if "image_id" in row:
+            raise ValueError("a list of COCO results does not say which frame each picture is")
         if not _is_guess(str(row["state"])):
             box, category = _finite(row[name] for name in _BOX), row.get("class")
             names = _as_id(row["id"]), str(row["name"]), None if category is None else str(category)
-            yield Annotation(int(row["frame"]), box, number, *names, float(row["score"]))
+            mother = _as_id(row.get("parent") or "")
+            yield Annotation(int(row["frame"]), box, number, *names, float(row["score"]), mother)
 
 
 def _from_coco(document: dict[str, Any]) -> Iterator[Annotation]:
-    """Pictures that are not named as our frames are come in the order of their names."""
-    images = sorted(document["images"], key=lambda image: image["file_name"])
-    numbers = [frame_number(Path(image["file_name"])) for image in images]
-    frames = range(len(images)) if None in numbers else numbers
+    images, is_ours = document["images"], document.get("info") == {"description": SIGNATURE}
+    frames = _frames_of([image["file_name"] for image in images], is_ours)
     frame_of = {image["id"]: frame for image, frame in zip(images, frames, strict=True)}
     classes = {one["id"]: str(one["name"]) for one in document["categories"]}
     for number, one in enumerate(document["annotations"], 1):
@@ -167,16 +188,32 @@ def _from_coco(document: dict[str, Any]) -> Iterator[Annotation]:
         )
 
 
+def _frames_of(names: list[str], counts_from_zero: bool) -> list[int]:
+    """The last number in each name that differs between them. Many tools count from 1."""
+    numbers = [re.findall("[0-9]+", Path(name).stem)[::-1] for name in names]
+    for column in zip(*numbers, strict=False):
+        if len(frames := list(map(int, column))) == len(set(frames)):
+            first = int(min(frames) == 1 and not counts_from_zero)
+            return [frame - first for frame in frames]
+    if len(names) > 1:
+        raise ValueError(f"the names of its pictures, such as {names[0]!r}, hold no frame number")
+    return [0] * len(names)
+
+
 def _from_cvat(root: ElementTree.Element) -> Iterator[Annotation]:
+    """In a track that a program made, an occluded box is a guess. A person's is a label."""
     boxes = ((track, box) for track in root.findall("track") for box in track.findall("box"))
     for number, (track, box) in enumerate(boxes, 1):
-        if "1" not in (box.get("outside"), box.get("occluded")):
+        is_outside = box.get("outside") == "1"
+        if is_outside or (box.get("occluded"), track.get("source")) != ("1", "auto"):
             left, top, right, bottom = _finite(
                 box.attrib[key] for key in ("xtl", "ytl", "xbr", "ybr")
             )
-            name = box.findtext("attribute[@name='name']") or ""
+            name = tidy_name(box.findtext("attribute[@name='name']") or "")
             place = int(box.attrib["frame"]), (left, top, right - left, bottom - top), number
-            yield Annotation(*place, track.attrib["id"], tidy_name(name), track.get("label"))
+            yield Annotation(
+                *place, track.attrib["id"], name, track.get("label"), is_outside=is_outside
+            )
 
 
 def _finite(values: Any) -> Box:

@@ -14,6 +14,7 @@ class Prompt(NamedTuple):
     Attributes:
         place: None ends the target.
         id: What ties one target's prompts together, if its name does not.
+        mother: Her `id`.
         is_one_of_many: Whether its file has a box for every frame, so that none needs to be used.
         only_starts: Whether it is passed over once its target has started.
     """
@@ -24,6 +25,7 @@ class Prompt(NamedTuple):
     row: int | None = None  # in its file
     id: str = ""
     category: str | None = None
+    mother: str = ""
     is_one_of_many: bool = False
     only_starts: bool = False
 
@@ -46,7 +48,8 @@ def read_boxes(path: Path) -> list[Prompt]:
             raise DataError(
                 f"{path}: row {one.row}: {one.id!r} has two boxes in one frame: remove one"
             )
-        facts = one.frame, one.name, one.box, one.row, one.id, one.category
+        place = None if one.is_outside else one.box
+        facts = one.frame, one.name, place, one.row, one.id, one.category, one.mother
         # A benchmark's truth would only be copied, if every row corrected its target.
         prompts[(one.id, one.frame) if one.id else one.row] = Prompt(
             *facts, kind != "marks", kind == "truth"
@@ -61,7 +64,7 @@ def _ends(boxes: list[Annotation]) -> list[Prompt]:
     return [
         Prompt(last + 1, "", None, id=id, is_one_of_many=True)
         for id, last in lasts.items()
-        if last < end
+        if last < end and id
     ]
 
 

@@ -45,14 +45,8 @@ def frame_file(folder: Path, index: int, suffix: str) -> Path:
 
 def frame_files(folder: Path, suffix: str) -> list[Path]:
     """The files in a folder that are named as `frame_file` would name them."""
-    named = (path for path in folder.iterdir() if path.suffix == suffix)
-    return [path for path in named if frame_number(path) is not None]
-
-
-def frame_number(path: Path) -> int | None:
-    """Undo `frame_file`."""
-    match = re.fullmatch("frame_([0-9]{6,})", path.stem)
-    return int(match[1]) if match else None
+    name = re.compile(rf"frame_[0-9]{{6,}}{re.escape(suffix)}")
+    return [path for path in folder.iterdir() if name.fullmatch(path.name)]
 
 
 def own_frames(folder: Path, suffix: str) -> list[Path]:

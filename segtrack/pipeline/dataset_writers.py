@@ -2,7 +2,6 @@
 
 import contextlib
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -58,11 +57,7 @@ class WriteYolo(_FolderWriter, frozen=True):
                 picture,
                 frame.description.drawn(picture.shape),
             )
-            at = frame.geometry
-            labels.write(
-                frame.index,
-                [replace(one, box=one.box and at.to_image(one.box)) for one in frame.targets],
-            )
+            labels.write(frame.index, frame.targets_in_image)
 
         painter, (height, width) = Painter(), np.shape(first.image)[:2]
         with (

@@ -72,7 +72,7 @@ class Track(BuiltIn, TrackOptions, frozen=True, dict=True):
     @property
     def _target_count(self) -> int:
         keys = {prompt.key or number for number, prompt in enumerate(self._prompts)}
-        return len(keys) - sum(prompt.place is None for prompt in self._prompts)
+        return len(keys - {prompt.key for prompt in self._prompts if prompt.place is None})
 
     @property
     def _is_outlined(self) -> bool:
@@ -109,7 +109,7 @@ class Track(BuiltIn, TrackOptions, frozen=True, dict=True):
         return DetectionsFile(Path(self.detections)) if self.detections else None
 
     def __call__(self, frames: Frames) -> Frames:
-        tracker, frame, has_detected = None, None, False
+        tracker, frame, has_detected, has_targets = None, None, False, False
         image_of, stopwatch = ThreeChannels(), _Stopwatch()
         prompter = Prompter(self.boxes, self.first_mask)
         for frame, due in when_due(frames, self._prompts, self.boxes):
@@ -127,17 +127,26 @@ class Track(BuiltIn, TrackOptions, frozen=True, dict=True):
             if due:
                 prompter.apply(due, tracker, frame, image)
                 targets = tracker.targets
+            has_targets |= bool(targets)
             bands = np.atleast_3d(in_memory(frame.image)).shape[2] if self._is_outlined else 0
-            reported = tuple(_as_reported(target, frame) for target in targets)
+            reported = tuple(_as_reported(target, frame) for target in prompter.as_named(targets))
             yield frame.replace(targets=reported, is_tracked=True, measured_bands=bands)
-        if frame and not self._prompts:
+        if frame and self._prompts:
+            prompter.check_used(self._prompts)
+        elif frame:
             self._check_end(frame, has_detected)
+            if not has_targets:
+                note = "nothing was detected surely enough, or for long enough, to start a track"
+                frame.origin.notes = [*frame.origin.notes, note]
 
     def _new_tracker(self, first: Frame) -> "MultiTracker":
         from segtrack.tracking.multi import MultiTracker
 
         # The detect stage's network finds things that lie side by side, as cells do.
-        are_cells = bool(first.objects and not math.isnan(first.objects.diameter))
+        objects = first.objects
+        are_cells = bool(
+            objects and isinstance(objects.labels, np.ndarray) and not math.isnan(objects.diameter)
+        )
         divisions = are_cells if self.divisions is None else self.divisions
         return MultiTracker(
             cues=self.cues, outline=self._is_outlined, max_gap=self.max_gap, divisions=divisions

@@ -62,6 +62,12 @@ class Placement:
     def outline_to_source(self, outline: Outline) -> Outline:
         return outline.resampled(self.to_source(outline.box), self.source_shape)
 
+    def target_to_image(self, target: Target, shape: Sequence[int]) -> Target:
+        outline = target.outline and self.outline_to_image(target.outline, shape)
+        return dataclasses.replace(
+            target, box=target.box and self.to_image(target.box), outline=outline
+        )
+
     def labels_to_source(self, labels: np.ndarray) -> np.ndarray:
         """Lay labels over the whole source, with 0 outside the crop."""
         x, y, width, height = map(round, self.to_source((0, 0, *labels.shape[::-1])))
@@ -145,6 +151,11 @@ class Frame:
     @property
     def geometry(self) -> Placement:
         return self.placement or Placement(self.image.shape[:2], self.description.georeference)
+
+    @property
+    def targets_in_image(self) -> list[Target]:
+        """In the coordinates of `image`, which a crop or a resize may have changed."""
+        return [self.geometry.target_to_image(one, self.image.shape) for one in self.targets]
 
     def __repr__(self) -> str:
         found = f", {self.segmentation!r}" if self.segmentation else ""

@@ -55,8 +55,8 @@ def _own_time(item: Any) -> tuple[float | None, Any]:
     if isinstance(item, Frame):
         # One that an earlier run made already knows what its time means.
         return (float(item.time) if item.origin == Origin() else None), item
-    if isinstance(item, tuple) and len(item) == 2:
+    if isinstance(item, tuple | list) and len(item) == 2:
         for seconds, image in (item, item[::-1]):
-            if isinstance(seconds, Real):
+            if isinstance(seconds, Real) and not isinstance(image, Real):
                 return float(seconds), image
     return None, item

@@ -5,6 +5,7 @@ None is passed over unless that was asked.
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,6 +15,7 @@ from segtrack.io.boxes import Prompt
 from segtrack.pipeline.frame import Frame
 from segtrack.pipeline.stage import Frames
 from segtrack.shapes import Outline
+from segtrack.tracking.target import Target
 
 if TYPE_CHECKING:
     from segtrack.tracking.multi import MultiTracker
@@ -43,7 +45,7 @@ def when_due(
         for index in range(last.index + 1, frame.index) if last else ():
             for prompt in waiting.pop(index, []):
                 if prompt.place is None:
-                    due.append(prompt)
+                    due.insert(0, prompt)
                 elif not (prompt.name in renewed or prompt.is_one_of_many):
                     raise DataError(
                         f"{file}: row {prompt.row} has a box in frame {index}, which is stepped "
@@ -64,7 +66,29 @@ class Prompter:
 
     def __init__(self, boxes: str | None, first_mask: str | None) -> None:
         self._boxes, self._first_mask = boxes, first_mask
-        self._ids: dict[str, int] = {}
+        self._ids: dict[str, int] = {}  # the tracker's, of those that it now has, by their keys
+        self._keys: dict[int, str] = {}  # and the other way
+        # A target that ends and comes back is a new one to the tracker, but keeps its number.
+        self._numbers: dict[object, int] = {}
+        self._mothers: dict[str, str] = {}
+
+    def as_named(self, targets: list[Target]) -> list[Target]:
+        if not self._keys:
+            return targets
+        named = []
+        for target in targets:
+            key = self._keys.get(target.id, "")
+            parent = self._numbers.get(self._mothers.get(key))
+            named.append(replace(target, id=self._numbers[key or target.id], parent=parent))
+        return sorted(named, key=lambda target: target.id)
+
+    def check_used(self, prompts: list[Prompt]) -> None:
+        frames = [prompt.frame or 0 for prompt in prompts if prompt.is_one_of_many and prompt.place]
+        if frames and not self._numbers:
+            raise DataError(
+                f"{self._boxes} has boxes from frame {min(frames)} to {max(frames)}, but none in a "
+                "frame that was read: start on one that has a box"
+            )
 
     def apply(
         self, prompts: list[Prompt], tracker: "MultiTracker", frame: Frame, image: np.ndarray
@@ -80,21 +104,28 @@ class Prompter:
     def _apply(
         self, prompt: Prompt, tracker: "MultiTracker", frame: Frame, image: np.ndarray
     ) -> None:
+        id = self._ids.get(prompt.key)
+        if prompt.place is None:
+            if id:
+                tracker.remove(self._ids.pop(prompt.key))
+        elif not id:
+            id = self._add(prompt, tracker, frame, image)
+            self._numbers.setdefault(prompt.key or id, len(self._numbers) + 1)
+            if prompt.key:
+                self._ids[prompt.key], self._keys[id] = id, prompt.key
+                self._mothers[prompt.key] = prompt.mother
+        elif not prompt.only_starts:
+            tracker.correct(id, image, frame.geometry.to_image(prompt.place))
+
+    def _add(self, prompt: Prompt, tracker: "MultiTracker", frame: Frame, image: np.ndarray) -> int:
         from segtrack.tracking.tracker import object_at
 
-        place, at, id = prompt.place, frame.geometry, self._ids.get(prompt.key)
-        if place is None:
-            if id:
-                tracker.remove(id)
-        elif isinstance(place, Outline):
-            tracker.add(image, mask=self._placed(place, frame))
-        elif len(place) == 2:
-            tracker.add(image, mask=object_at(image, at.point_to_image(place)).mask)
-        elif not id:
-            id = tracker.add(image, at.to_image(place), name=prompt.name, category=prompt.category)
-            self._ids |= {prompt.key: id} if prompt.key else {}
-        elif not prompt.only_starts:
-            tracker.correct(id, image, at.to_image(place))
+        place, at = prompt.place, frame.geometry
+        if isinstance(place, Outline):
+            return tracker.add(image, mask=self._placed(place, frame))
+        if len(place) == 2:
+            return tracker.add(image, mask=object_at(image, at.point_to_image(place)).mask)
+        return tracker.add(image, at.to_image(place), name=prompt.name, category=prompt.category)
 
     def _placed(self, outline: Outline, frame: Frame) -> np.ndarray:
         at = frame.geometry

@@ -163,13 +163,17 @@ class WriteTracks(TrackReport, frozen=True):
 
     @contextlib.contextmanager
     def _labelling(self, path: Path, first: Frame) -> Iterator[Sink]:
-        kind = _LABELS[track_format(path)]
+        # COCO goes with the pictures that are written, and CVAT with the source.
+        is_coco = track_format(path) == "coco"
+        shape = first.image.shape[:2] if is_coco else first.geometry.source_shape
         with (
             draft_file(path, lambda: writer.frames > 0) as draft,
             open_text(draft) as file,
-            contextlib.closing(kind(file, first.geometry.source_shape)) as writer,
+            contextlib.closing(_LABELS[track_format(path)](file, shape)) as writer,
         ):
-            yield lambda frame: writer.write(frame.index, frame.targets)
+            yield lambda frame: writer.write(
+                frame.index, frame.targets_in_image if is_coco else frame.targets
+            )
 
 
 def _columns(first: Frame) -> tuple[str, ...]:

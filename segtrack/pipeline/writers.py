@@ -196,8 +196,9 @@ class _PictureWriter(Writer, frozen=True):
     def open(self, path: Path, first: Frame) -> Iterator[Sink]:
         painter = Painter()
         if self.suffix in formats.VIDEO_SUFFIXES:
+            screen = Painter()  # the other's black and white are the source's, not a drawing's
             with _video(path, first.origin) as add:
-                yield lambda frame: add(frame, painter.plain(*self.picture(frame, painter)))
+                yield lambda frame: add(frame, screen.plain(*self.picture(frame, painter)))
             return
         if self.suffix and not first.origin.is_still:
             raise UsageError(f"{path}: a clip has many frames: use .mp4, or name a folder")

@@ -24,7 +24,7 @@ class Blob(NamedTuple):
     pixels: np.ndarray  # uint8, 1 on the blob
 
 
-def blobs_of(mask: np.ndarray, contrast: np.ndarray, least_body: float) -> Iterator[Blob]:
+def patches_of(mask: np.ndarray) -> Iterator[Blob]:
     """The connected parts of a mask, with their holes filled."""
     for contour in cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
         x, y, width, height = cv2.boundingRect(contour)
@@ -32,11 +32,14 @@ def blobs_of(mask: np.ndarray, contrast: np.ndarray, least_body: float) -> Itera
         window = slice(top, y + height + _MARGIN), slice(left, x + width + _MARGIN)
         pixels = np.zeros_like(mask[window])
         cv2.drawContours(pixels, [contour], 0, (1,), cv2.FILLED, offset=(-left, -top))
-        if (contrast[window] * pixels).max() > _FAINT:
-            yield from (
-                Blob(window, body)
-                for body in _bodies(pixels, contrast[window] * pixels, least_body)
-            )
+        yield Blob(window, pixels)
+
+
+def blobs_of(mask: np.ndarray, contrast: np.ndarray, least_body: float) -> Iterator[Blob]:
+    """Those that are distinct, each parted into bodies if it has room for two of `least_body`."""
+    for window, pixels in patches_of(mask):
+        if (own := contrast[window] * pixels).max() > _FAINT:
+            yield from (Blob(window, body) for body in _bodies(pixels, own, least_body))
 
 
 def label_objects(blobs: Sequence[Blob], shape: tuple[int, ...]) -> np.ndarray:

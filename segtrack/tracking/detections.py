@@ -1,11 +1,13 @@
 """What a detector gives, in any of the forms that detectors have."""
 
 import math
+import reprlib
 from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from numbers import Real
 from typing import Any
 
+import cv2
 import numpy as np
 
 from segtrack.errors import DataError, UsageError
@@ -65,10 +67,8 @@ def read_detections(given: Any, shape: Sequence[int]) -> list[Detection]:
         found = from_objects(given)
     elif hasattr(given, "xyxy") and hasattr(given, "confidence"):
         found = _from_supervision(given)
-    elif isinstance(given, np.ndarray) and given.shape == (height, width):
-        if given.dtype.kind not in "iub":
-            raise DataError(f"a label image must hold whole numbers, not {given.dtype}")
-        found = [Detection(outline.box, outline) for outline in outlines_of(given)]
+    elif isinstance(given, np.ndarray) and given.shape[-2:] == (height, width):
+        found = [Detection(outline.box, outline) for outline in _from_pixels(given)]
     else:
         rows = _rows(given)
         found = [row if isinstance(row, Detection) else _from_row(row) for row in rows]
@@ -97,6 +97,17 @@ def from_objects(objects: Objects) -> list[Detection]:
         box = float(x), float(y), float(width), float(height)
         found.append(Detection(box, outline, score=None if math.isnan(score) else round(score, 3)))
     return found
+
+
+def _from_pixels(given: np.ndarray) -> list[Outline]:
+    """A label image; one mask, with an object in each of its parts; or a mask for each object."""
+    if given.ndim == 3:
+        return [Outline.from_mask(mask > 0.5) for mask in given]
+    if given.dtype == bool:
+        return outlines_of(cv2.connectedComponents(given.astype(np.uint8))[1])
+    if given.dtype.kind not in "iu":
+        raise DataError(f"a label image must hold whole numbers, not {given.dtype}")
+    return outlines_of(given)
 
 
 def _from_supervision(given: Any) -> list[Detection]:
@@ -133,7 +144,7 @@ def _from_row(row: Any) -> Detection:
     except (TypeError, ValueError) as error:
         if isinstance(error, DataError):
             raise
-    raise UsageError(f"each detection is a row of {_ROW}, not {row!r}")
+    raise UsageError(f"each detection is a row of {_ROW}, not {reprlib.repr(row)}")
 
 
 def _sized(corners: Sequence[float]) -> Box:

@@ -7,7 +7,7 @@ import numpy as np
 
 from segtrack.core.background import contrasts, learn_background
 from segtrack.drawing.regions import display_range, to_rgb
-from segtrack.tracking.blobs import Blob, blobs_of, label_objects
+from segtrack.tracking.blobs import Blob, blobs_of, label_objects, patches_of
 
 _DEVIATIONS, _LEAST_DEVIATION = 4.0, 3.5  # the latter is in levels
 _MEMORY, _COVERED_MEMORY = 50, 1500  # frames; a thing that stands still fades by the second
@@ -17,6 +17,9 @@ _GHOST = 1.5  # a ghost's outline is this much sharper in the background than in
 _MAD_TO_DEVIATION = 1.48
 _SPECK = 0.2  # of the usual size
 _BODY = 0.65  # of it: a blob that is too small for two such bodies is not parted
+_MOST_NOISE, _MOST_BLUR = 10, 7  # levels, and pixels
+_UNCAST = 0.8  # a patch with this share dimmed has nothing in it that could cast a shadow
+_SHOWING = 0.6  # the correlation with the ground from which that shows through
 _SIZE_RATE = 0.01
 _SQUARE = np.ones((3, 3), np.uint8)
 
@@ -25,7 +28,7 @@ class MotionDetector:
     """Labels what moves in each frame. It starts from as many of the first frames as there are."""
 
     def __init__(self, first: Sequence[np.ndarray]) -> None:
-        self._limits = display_range(first[0])
+        self._limits, self._blur = _levels_of(first[0])
         step = -(-len(first) // _SAMPLES)
         pictures = [self._picture(image) for image in first[::step]]
         # The shadow test compares colours; in grey it would take every darker object for a shadow.
@@ -54,12 +57,18 @@ class MotionDetector:
         return label_objects(self._find(self._picture(image)), self._variance.shape)
 
     def _picture(self, image: np.ndarray) -> np.ndarray:
-        return to_rgb(np.asarray(image), self._limits)
+        picture = to_rgb(np.asarray(image), self._limits)
+        return cv2.blur(picture, (self._blur,) * 2) if self._blur > 1 else picture
 
     def _find(self, picture: np.ndarray) -> list[Blob]:
         model, gain = (self._mean, self._variance), self._gain(picture)
-        contrast = contrasts(picture, gain, *model, _DEVIATIONS, self._has_shadows)
-        moving = cv2.morphologyEx(cv2.min(contrast, 1), cv2.MORPH_OPEN, _SQUARE)
+        contrast, shade = contrasts(picture, gain, *model, _DEVIATIONS)
+        moving = cv2.morphologyEx((contrast > 0).view(np.uint8), cv2.MORPH_OPEN, _SQUARE)
+        if self._has_shadows:
+            for blob in patches_of(moving):
+                if _has_shadow(blob, shade, picture, self._mean):
+                    moving[blob.window] &= ~(shade[blob.window] & blob.pixels)
+            moving = cv2.morphologyEx(moving, cv2.MORPH_OPEN, _SQUARE)
         moving = cv2.morphologyEx(moving, cv2.MORPH_CLOSE, self._closing)
         blobs = []
         for blob in blobs_of(moving, contrast, _BODY * self._usual_size):
@@ -82,6 +91,33 @@ class MotionDetector:
     def _gain(self, picture: np.ndarray) -> float:
         """What undoes a change of exposure."""
         return float(np.median((self._mean[::24, ::24] + 1) / (picture[::24, ::24] + 1.0)))
+
+
+def _levels_of(image: np.ndarray) -> tuple[tuple[float, float], int]:
+    """Black and white, and the side of the blur that makes the noise small."""
+    low, high = display_range(image)
+    part = to_rgb(np.asarray(image), (low, high))[:: -(-len(image) // 64)].astype(float)
+    bends = np.diff(part, 2, axis=1)  # which have six times the noise's variance
+    noise = _MAD_TO_DEVIATION * float(np.median(abs(bends))) / 6**0.5 if bends.size else 0.0
+    # A deep picture of bare ground is stretched over its noise, and would clip whatever came.
+    spare = 0 if image.dtype == np.uint8 else (high - low) * max(noise / _MOST_NOISE - 1, 0) / 2
+    noise *= (high - low) / (high - low + 2 * spare)
+    return (low - spare, high + spare), min(round(noise / _LEAST_DEVIATION / 1.5) | 1, _MOST_BLUR)
+
+
+def _has_shadow(blob: Blob, shade: np.ndarray, picture: np.ndarray, ground: np.ndarray) -> bool:
+    """Whether its dimmed pixels are one, or else a thing of the ground's hue.
+
+    A shadow lies beside what casts it, or at least lets the ground's pattern show through.
+    """
+    dimmed = shade[blob.window] & blob.pixels
+    if cv2.countNonZero(dimmed) < _UNCAST * cv2.countNonZero(blob.pixels):
+        return True
+    inner = cv2.erode(dimmed, _SQUARE, iterations=2) > 0
+    seen, usual = (one[blob.window][inner].mean(1) for one in (picture, ground))
+    if len(seen) < 2 or not (seen.std() and usual.std()):
+        return False
+    return bool(np.corrcoef(seen, usual)[0, 1] > _SHOWING)
 
 
 def _median(pictures: list[np.ndarray]) -> np.ndarray:

@@ -32,6 +32,7 @@ class MultiTracker:
         max_gap: A detected target keeps its id through this many runs of the detector that miss it.
         divisions: Whether a detected target that comes apart has divided, as a cell does. It then
             ends, and two others start with its id as their `parent`.
+            It needs detections with masks.
 
     Example:
         >>> segtrack.MultiTracker(outline=True)
@@ -142,8 +143,8 @@ class MultiTracker:
         Args:
             frame: Of the same shape and type as those before.
             detections: What your detector found in it: rows of (x, y, width, height[, score[,
-                class]]), `Detection`s, a `supervision.Detections`, a label image, or the result
-                of `segtrack.detect`. Rows always hold sizes: pass corners through
+                class]]), `Detection`s, a `supervision.Detections`, a label image, masks, or the
+                result of `segtrack.detect`. Rows always hold sizes: pass corners through
                 `Detection.from_corners`. None says that the detector did not run, and an empty
                 list that it found nothing.
             dt: The seconds since the frame before. Without it, there are 30 frames to a second.
@@ -167,6 +168,8 @@ class MultiTracker:
                 f"{len(found)} detections are past the limit of {defaults.MAX_TARGETS}: "
                 "leave out the small or the unsure ones"
             )
+        if found and self._divisions and not any(one.outline for one in found):
+            raise UsageError("divisions are found from masks, but these detections are only boxes")
         if self._tracks or self._associator:
             self._reel.check(image)
         footage = self._reel.advance(image)

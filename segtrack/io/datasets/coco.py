@@ -53,7 +53,7 @@ def _append(file: Any, count: int, entry: dict[str, Any]) -> None:
 def _annotation(label: Label) -> dict[str, Any]:
     target, box = label.target, [round(value, 2) for value in label.box]
     segmentation: Any = []
-    if target.mask is not None:
+    if target.area:
         from pycocotools.mask import encode
 
         runs = encode(np.asfortranarray(target.mask, np.uint8))

@@ -103,7 +103,7 @@ class Associator:
         missed = [track for track in tracks if track.unseen and track.id]
         self._bridge.when_missed(missed, matched, mended.grouped, now, self._worth)
         tracks = [track for track in tracks if self._lasts(track)]
-        is_new = seen.scores > self._config.life.par_score
+        is_new = (seen.scores > self._config.life.par_score) & ~seen.doubles(found)
         is_new[found], is_new[list(mended.mothers)] = False, True
         new = self._begin(tracks, seen, np.flatnonzero(is_new), now)
         for track, number in zip(new, np.flatnonzero(is_new).tolist(), strict=True):

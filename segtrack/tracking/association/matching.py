@@ -21,6 +21,7 @@ from segtrack.tracking.track import Track
 _NO_BOXES = np.zeros((0, 4))
 _NEAREST = 12  # only so many detections are weighed for each track
 _BLUNDER = 0.35  # sides, by which a box is off in every way at once, as when a bird opens its wings
+_DOUBLE = 0.7  # the overlap from which two boxes are of one thing
 _SIZE_DENSITY = 0.6  # of a new thing's two log sizes
 
 
@@ -35,6 +36,18 @@ class Sightings(NamedTuple):
     signatures: np.ndarray
     in_view: np.ndarray  # the share of each box that no nearer one covers
     purity: np.ndarray  # and that no other target is in at all
+
+    def doubles(self, taken: np.ndarray) -> np.ndarray:
+        """Whether each is a second box for a thing that has a surer one, or one that is `taken`."""
+        is_double = np.zeros(len(self.boxes), bool)
+        ranks = self.scores - 1e-9 * np.arange(len(self.scores))
+        ranks[taken] += 2
+        free, areas = np.flatnonzero(ranks <= 1), self.boxes[:, 2:].prod(1)
+        if len(free):
+            shared = shared_areas(self.boxes[free], self.boxes)
+            is_same = shared > _DOUBLE * (areas[free, None] + areas - shared)
+            is_double[free] = (is_same & (ranks > ranks[free, None])).any(1)
+        return is_double
 
 
 class Matcher:
