@@ -41,6 +41,7 @@ KEPT = {
     "filter.least_share": "it needs things that go several widths in a frame",
     "filter.first_jitter": "it keeps exact boxes exact",
     "matching.births": "it needs things that go several widths in a frame",
+    "matching.leaps": "it needs things that dart",
     "matching.other_class": "it needs classes",
 }
 

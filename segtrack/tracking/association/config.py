@@ -35,8 +35,9 @@ class LikenessConfig(Section, frozen=True):
 
 
 class MatchingConfig(Section, frozen=True):
-    births: float  # new things in a frame
+    births: float  # new things in a frame, until they have been counted
     blunders: float  # the share of detections that are only roughly where their tracks expect them
+    leaps: float  # and of those that are a few sides away
     clutter: float  # the evidence against a match, for each unit that a score lacks from 1
     absence: float  # and for each factor of e in the misses of a track
     novelty: float  # and if the track has no id yet

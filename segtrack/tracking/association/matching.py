@@ -20,7 +20,10 @@ from segtrack.tracking.track import Track
 
 _NO_BOXES = np.zeros((0, 4))
 _NEAREST = 12  # only so many detections are weighed for each track
-_BLUNDER = 0.35  # sides, by which a box is off in every way at once, as when a bird opens its wings
+# By how much a box's coordinates are off, in sides: when a bird opens its wings, and when it darts.
+_BLUNDER, _LEAP = np.full(4, 0.35), np.array([2.0, 2.0, 0.5, 0.5])
+_FIRST_RUNS, _MOST_RUNS = 3, 100  # over which the new things are counted
+_LEAST_BIRTHS, _MOST_BIRTHS = 0.003, 0.3
 _DOUBLE = 0.7  # the overlap from which two boxes are of one thing
 _SIZE_DENSITY = 0.6  # of a new thing's two log sizes
 
@@ -55,7 +58,8 @@ class Matcher:
         height, width = frame.shape[:2]
         self._config, self.sampler = config, Sampler(frame, Pose.from_box((0, 0, width, height)))
         self.filters, self.likeness = filters.BoxFilters(config.filter), Likeness(config.likeness)
-        self._birth = math.log(config.matching.births * _SIZE_DENSITY / (width * height))
+        self._volume = width * height / _SIZE_DENSITY  # in which a new thing's coordinates lie
+        self._births, self._runs = config.matching.births, _FIRST_RUNS
 
     def sight(
         self, frame: np.ndarray, detections: Sequence[Detection], expected: np.ndarray = _NO_BOXES
@@ -97,14 +101,8 @@ class Matcher:
         distances = log_distances((seen.signatures[near] @ looks[..., None])[..., 0])
         unseen = np.array([[track.unseen] for track in tracks])
 
-        odds = self._by_motion(
-            beliefs,
-            carried,
-            places,
-            np.array([[not t.misses] for t in tracks]) * seen.purity[near],
-            seen.coordinates[near],
-            seen.noise[near],
-        )
+        density = self._by_motion(tracks, beliefs, carried, places, seen, near)
+        odds = np.log(density * self._volume / self._births + 1e-300)
         odds += self.likeness.evidence(distances, unseen) * seen.in_view[near]
         odds += self._priors(tracks, seen, near)
         gains = np.zeros((len(tracks), len(seen.detections)))
@@ -119,31 +117,35 @@ class Matcher:
 
         is_same, is_clear = near[own] == found[:, None], seen.in_view[near[own]] > 0.5
         self.likeness.learn(*(distances[own][is_clear & kind] for kind in (is_same, ~is_same)))
+        self._runs = min(self._runs + 1, _MOST_RUNS)
+        new = float(seen.scores @ seen.scores - seen.scores[found] @ seen.scores[found])
+        self._births += (new - self._births) / self._runs
+        self._births = min(max(self._births, _LEAST_BIRTHS), _MOST_BIRTHS)
         return own, found
 
     def _by_motion(
         self,
+        tracks: Sequence[Track],
         beliefs: np.ndarray,
         carried: np.ndarray,
         places: np.ndarray,
-        is_fresh: np.ndarray,
-        seen: np.ndarray,
-        noise: np.ndarray,
+        seen: Sightings,
+        near: np.ndarray,
     ) -> np.ndarray:
-        config, densities = self._config.matching, self.filters.densities(beliefs, seen, noise)
-        density = densities.prod(2)
-        density += (
-            config.blunders
-            * is_fresh
-            * filters.normal(
-                seen - places[:, None], _BLUNDER**2 * filters.extents(places[:, None])
-            ).prod(2)
-        )
+        """The density of each near detection's coordinates, if it is the track's."""
+        config, found, noise = self._config.matching, seen.coordinates[near], seen.noise[near]
+        density = self.filters.densities(beliefs, found, noise).prod(2)
+        # The filters take each coordinate alone, but a surprise often comes in all at once.
+        may_surprise = np.array([[not track.misses] for track in tracks]) * seen.purity[near]
+        misses, extents = found - places[:, None], filters.extents(places[:, None])
+        for share, spread in ((config.blunders, _BLUNDER), (config.leaps, _LEAP)):
+            density += share * may_surprise * filters.normal(misses, spread**2 * extents).prod(2)
         if len(rows := np.flatnonzero(~np.isnan(carried[:, 0]))):
-            errors = config.carried_error**2 * filters.extents(carried[rows, None])
-            own = filters.normal(seen[rows] - carried[rows, None], errors + 2 * noise[rows]).prod(2)
-            density[rows] += config.carried_trust * (own - density[rows])
-        return np.log(density + 1e-300) - self._birth
+            own = filters.normal(
+                misses[rows], config.carried_error**2 * extents[rows] + 2 * noise[rows]
+            )
+            density[rows] += config.carried_trust * (own.prod(2) - density[rows])
+        return density
 
     def _priors(self, tracks: Sequence[Track], seen: Sightings, near: np.ndarray) -> np.ndarray:
         config = self._config.matching
