@@ -167,6 +167,14 @@ def check_box(box: Any) -> Box:
     return x, y, width, height
 
 
+def suits(box: Box, shape: Sequence[int]) -> bool:
+    """Whether there is something to look at in a box of a picture of this shape."""
+    height, width = shape[:2]
+    is_too_large = box[2] > _MOST_SIDE * width or box[3] > _MOST_SIDE * height
+    is_inside = shared_area(box, (0, 0, width, height)) > 0
+    return is_inside and min(box[2:]) >= _LEAST_SIDE and not is_too_large
+
+
 def check_box_suits(box: Box, shape: Sequence[int]) -> None:
     height, width = shape[:2]
     spelled = ",".join(f"{value:g}" for value in box)
@@ -175,7 +183,7 @@ def check_box_suits(box: Box, shape: Sequence[int]) -> None:
             f"the box {spelled} lies outside the {width} x {height} picture: "
             f"give x,y,width,height within it"
         )
-    if min(box[2:]) < _LEAST_SIDE or box[2] > _MOST_SIDE * width or box[3] > _MOST_SIDE * height:
+    if not suits(box, shape):
         raise DataError(
             f"the box {spelled} does not suit the {width} x {height} picture: "
             "give its size in pixels"

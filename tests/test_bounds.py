@@ -139,7 +139,7 @@ def test_tracking_and_measuring(data, height, width, bands, smooth):
 @checked
 @settings(max_examples=40)
 @given(st.data(), sides, sides, st.sampled_from([1, 3]), st.booleans(), st.booleans())
-def test_tracking_detections(data, height, width, bands, moves, divisions):
+def test_tracking_detections(data, height, width, bands, moves, outline):
     frames = list(data.draw(images((6, height, width, bands))))
     rows = st.tuples(
         *[st.floats(-3, 30, width=16)] * 2, *[st.sampled_from([0, 0.3, 2, 9, 500])] * 2
@@ -155,7 +155,9 @@ def test_tracking_detections(data, height, width, bands, moves, divisions):
             )
 
     steps = segtrack.stages.Detect(motion=True, min_size=0, channel_axis=-1) if moves else detector
-    for frame in segtrack.run(frames, steps, segtrack.stages.Track(divisions=divisions and moves)):
+    for frame in segtrack.run(
+        frames, steps, segtrack.stages.Track(outline=outline, divisions=outline and moves)
+    ):
         for target in frame.targets:
             assert np.isfinite(target.box).all()
             assert min(target.box[2:]) > 0

@@ -88,12 +88,20 @@ def test_nothing_found(nothing):
 )
 def test_bad_detections_are_named_and_change_nothing(given, error, words):
     tracker, frame = MultiTracker(), frame_with((40, 80, 12, RED))
-    tracker.update(frame, [box_of(40, 80, 12)])
+    tracker.update(frame, [(20, 20, 40, 80)])
     with pytest.raises(error, match=words):
         tracker.update(frame, given)
     with pytest.raises(DataError, match="all must be alike"):
         tracker.update(frame[1:], [])
-    assert ids([tracker.update(frame, [box_of(40, 80, 12)])]) == [[1]]
+    assert ids([tracker.update(frame, [(20, 20, 40, 80)])]) == [[1]]
+
+
+def test_a_detector_that_has_given_sizes_is_not_suspected_again():
+    tracker = MultiTracker()
+    tracker.update(ground(), [box_of(40, 80, 12)])
+    for _ in range(3):
+        targets = tracker.update(ground(), [(180, 60, 220, 100)])
+    assert targets[-1].box == pytest.approx((180, 60, 220, 100))
 
 
 @pytest.mark.parametrize("widths", [1.2, 3, 4])

@@ -182,7 +182,7 @@ def _in_image(frame: Frame) -> list[Detection] | None:
 
 def _as_reported(target: Target, frame: Frame) -> Target:
     """With its bands' means, and in the source's coordinates."""
-    if target.outline:
+    if target.outline and target.area:
         target = replace(target, means=_means(target.outline, frame))
     if (at := frame.placement) is None:
         return target
@@ -192,12 +192,8 @@ def _as_reported(target: Target, frame: Frame) -> Target:
 
 def _means(outline: Outline, frame: Frame) -> tuple[float, ...]:
     """Pixels that hold no data are left out."""
-    values = in_memory(frame.image)[outline.window][outline.pixels]
-    values = (
-        np.ma.filled(values.astype(float), np.nan).reshape(len(values), -1)
-        if len(values)
-        else np.zeros((0, 0))
-    )
+    bands = np.ma.atleast_3d(in_memory(frame.image)[outline.window])
+    values = np.ma.filled(bands[outline.pixels].astype(float), np.nan)
     is_known = np.isfinite(values)
     with np.errstate(invalid="ignore"):
         return tuple((values.sum(0, where=is_known) / is_known.sum(0)).tolist())

@@ -60,8 +60,13 @@ class Detection:
         return f"Detection({', '.join(parts)})"
 
 
-def read_detections(given: Any, shape: Sequence[int]) -> list[Detection]:
-    """Check a detector's result for a picture of this shape. Empty boxes are left out."""
+def read_detections(
+    given: Any, shape: Sequence[int], *, may_be_corners: bool = False
+) -> list[Detection]:
+    """Check a detector's result for a picture of this shape. Empty boxes are left out.
+
+    With `may_be_corners`, rows that seem to be those are refused.
+    """
     height, width = shape[:2]
     if isinstance(given, Objects):
         found = from_objects(given)
@@ -73,7 +78,7 @@ def read_detections(given: Any, shape: Sequence[int]) -> list[Detection]:
         rows = _rows(given)
         found = [row if isinstance(row, Detection) else _from_row(row) for row in rows]
         plain = [one.box for one, row in zip(found, rows, strict=True) if one is not row]
-        _refuse_corners(plain, width, height)
+        _refuse_corners(plain if may_be_corners else [], width, height)
     found = [_checked(one, (height, width)) for one in found]
     found = [one for one in found if all(map(math.isfinite, one.box)) and min(one.box[2:]) > 0]
     if found and all(max(one.box) <= 1 and min(one.box[2:]) < 1 for one in found):

@@ -11,7 +11,7 @@ from segtrack import defaults
 from segtrack.errors import DataError, UsageError, require_count
 from segtrack.tracking.carrying import carry
 from segtrack.tracking.cues import check_cues
-from segtrack.tracking.detections import read_detections
+from segtrack.tracking.detections import Detection, read_detections
 from segtrack.tracking.exclusion import share_out
 from segtrack.tracking.footage import Reel
 from segtrack.tracking.sampling import check_frame
@@ -53,6 +53,7 @@ class MultiTracker:
         self._max_gap, self._divisions = max_gap, divisions
         self._tracks: list[Track] = []
         self._last_id, self._reel = 0, Reel()
+        self._gives_sizes = False  # whether the detector has given a box that cannot be corners
         self._associator: Associator | None = None  # from the first detections on
 
     @property
@@ -162,14 +163,7 @@ class MultiTracker:
             (1, 'square', 24)
         """
         image, dt = check_frame(frame), check_dt(dt)
-        found = None if detections is None else read_detections(detections, image.shape)
-        if found and len(found) > defaults.MAX_TARGETS:
-            raise DataError(
-                f"{len(found)} detections are past the limit of {defaults.MAX_TARGETS}: "
-                "leave out the small or the unsure ones"
-            )
-        if found and self._divisions and not any(one.outline for one in found):
-            raise UsageError("divisions are found from masks, but these detections are only boxes")
+        found = None if detections is None else self._read(detections, image.shape)
         if self._tracks or self._associator:
             self._reel.check(image)
         footage = self._reel.advance(image)
@@ -186,6 +180,20 @@ class MultiTracker:
                 track.latest = track.carrier.target if track.carrier else None
         share_out(self._tracks)
         return self.targets
+
+    def _read(self, detections: Any, shape: tuple[int, ...]) -> list[Detection]:
+        found = read_detections(detections, shape, may_be_corners=not self._gives_sizes)
+        if len(found) > defaults.MAX_TARGETS:
+            raise DataError(
+                f"{len(found)} detections are past the limit of {defaults.MAX_TARGETS}: "
+                "leave out the small or the unsure ones"
+            )
+        if found and self._divisions and not any(one.outline for one in found):
+            raise UsageError("divisions are found from masks, but these detections are only boxes")
+        self._gives_sizes |= any(
+            one.box[2] < one.box[0] or one.box[3] < one.box[1] for one in found
+        )
+        return found
 
     def _new_associator(self, frame: np.ndarray) -> "Associator":
         from segtrack.tracking.association import associator, config  # which load much of SciPy

@@ -1,12 +1,13 @@
 """One of several targets, through time."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from segtrack.masks.votes import SURE
 from segtrack.masks.window import ViewWindow
-from segtrack.shapes import Outline
+from segtrack.shapes import Box, Outline
 from segtrack.tracking.mask_tracker import MaskTracker
 from segtrack.tracking.target import Target
 from segtrack.tracking.tracker import AnyTracker
@@ -82,3 +83,7 @@ class Track:
         elif self.latest and (whole := self.latest.outline):
             kept = replace(whole, pixels=whole.pixels & ~pixels).trimmed()
             self.latest = replace(self.latest, outline=kept if kept.pixels.size else None)
+
+
+def shown_boxes(tracks: Iterable[Track]) -> list[Box]:
+    return [one.latest.box for one in tracks if one.id and one.latest and one.latest.box]

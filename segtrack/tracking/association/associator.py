@@ -8,7 +8,7 @@ import numpy as np
 from segtrack.core.boxes import shared_areas
 from segtrack.masks.cutting import cut_out
 from segtrack.masks.prompts import CutoutPrompt
-from segtrack.shapes import Box
+from segtrack.shapes import Box, suits
 from segtrack.tracking.association import filters
 from segtrack.tracking.association.bridging import Bridge, Moment
 from segtrack.tracking.association.config import AssociationConfig
@@ -19,7 +19,7 @@ from segtrack.tracking.association.signatures import blended
 from segtrack.tracking.detections import Detection
 from segtrack.tracking.footage import Footage
 from segtrack.tracking.target import Target
-from segtrack.tracking.track import Track
+from segtrack.tracking.track import Track, shown_boxes
 
 _MOST_FRAMES = 100  # that one step counts as, however long the stream paused
 _MOST_WORTH = 5  # frames that one detection counts for, if the detector runs seldom
@@ -39,12 +39,10 @@ class Rules(NamedTuple):
 class Associator:
     def __init__(self, frame: np.ndarray, rules: Rules, config: AssociationConfig) -> None:
         self._rules, self._config = rules, config
-        self._matcher, self._bridge = (
-            Matcher(frame, config),
-            Bridge(rules.cues, rules.outline, config.life),
-        )
+        self._matcher = Matcher(frame, config)
+        self._bridge = Bridge(rules.cues, rules.outline, config.life)
         self._registry = Registry(config.identity, self._matcher.likeness)
-        self._usual_dt: float | None = None
+        self._usual_dt, self._timed = 1.0, 0  # the geometric mean of so many intervals
         self._idle = _MOST_WORTH  # frames since the detector last ran
 
     def adopt(self, track: Track, frame: np.ndarray) -> None:
@@ -69,8 +67,7 @@ class Associator:
         dt: float | None,
     ) -> list[Track]:
         """Returns the tracks that go on, and then the new ones."""
-        self._usual_dt, self._idle = self._usual_dt or dt, self._idle + 1
-        frames = min(dt / self._usual_dt, _MOST_FRAMES) if dt and self._usual_dt else 1.0
+        frames, self._idle = self._in_frames(dt), self._idle + 1
         now, beliefs = Moment(footage, dt, frames), filters.stacked([one.belief for one in tracks])
         self._matcher.filters.predict(beliefs, footage.step, frames)
         for track, belief in zip(tracks, beliefs.swapaxes(0, 1), strict=True):
@@ -81,6 +78,13 @@ class Associator:
         tracks = self._take_in(tracks, beliefs, detections, now)
         tracks, self._idle = self._registry.review(tracks, self._idle), 0
         return tracks
+
+    def _in_frames(self, dt: float | None) -> float:
+        if not dt:
+            return 1.0
+        self._timed = min(self._timed + 1, _MOST_FRAMES)
+        self._usual_dt *= (dt / self._usual_dt) ** (1 / self._timed)
+        return min(dt / self._usual_dt, _MOST_FRAMES)
 
     def _take_in(
         self, tracks: list[Track], beliefs: np.ndarray, detections: Sequence[Detection], now: Moment
@@ -136,10 +140,10 @@ class Associator:
             self._registry.observe(track, look, purity, self._worth)
             target = self._take(track, seen, number, box, now)
             # A carrier is worth keeping only if the detector will soon be idle again.
-            if track.carrier and (track.identity.is_given or self._idle > 1):
-                track.carrier.correct(now.footage.frame, target.box or box, target.outline, now.dt)
-            else:
+            if not (track.identity.is_given or self._idle > 1):
                 track.carrier = None
+            elif track.carrier and target.box and suits(target.box, now.footage.frame.shape):
+                track.carrier.correct(now.footage.frame, target.box, target.outline, now.dt)
 
     def _take(self, track: Track, seen: Sightings, number: int, box: Box, now: Moment) -> Target:
         life, found, score = self._config.life, seen.detections[number], float(seen.scores[number])
@@ -150,12 +154,13 @@ class Associator:
         if found.category is not None:
             votes = track.identity.categories
             votes[found.category] = votes.get(found.category, 0.0) + score
-        track.shape, outline = found.outline, None
-        if self._rules.outline:
-            limits = self._matcher.sampler.limits
-            outline = found.outline or cut_out(now.footage.frame, CutoutPrompt(box), limits)[0]
+        frame, track.shape = now.footage.frame, found.outline
+        outline = found.outline if self._rules.outline else None
+        if outline:
+            box = found.box
+        elif self._rules.outline and suits(box, frame.shape):
+            outline = cut_out(frame, CutoutPrompt(box), self._matcher.sampler.limits)[0]
         sureness = 1.0 if found.score is None else found.score
-        box = found.box if outline and found.outline else box
         track.latest = Target(box, sureness, "tracked", outline=outline)
         return track.latest
 
@@ -172,11 +177,8 @@ class Associator:
     ) -> list[Track]:
         if not len(found):
             return []
-        taken = [one.latest.box for one in known if one.id and one.latest and one.latest.box]
-        boxes = seen.boxes[found]
-        shares = shared_areas(boxes, np.reshape(taken, (-1, 4))).max(1, initial=0) / boxes[
-            :, 2:
-        ].prod(1)
+        boxes, taken = seen.boxes[found], np.reshape(shown_boxes(known), (-1, 4))
+        shares = shared_areas(boxes, taken).max(1, initial=0) / boxes[:, 2:].prod(1)
         tracks = [Track(None) for _ in found]
         self._initialise(tracks, seen, found)
         for track, number, share in zip(tracks, found.tolist(), shares.tolist(), strict=True):
@@ -186,11 +188,9 @@ class Associator:
 
     def _initialise(self, tracks: list[Track], seen: Sightings, found: np.ndarray) -> None:
         beliefs = self._matcher.filters.start(seen.coordinates[found], seen.noise[found])
-        for track, belief, look in zip(
-            tracks, beliefs.swapaxes(0, 1), seen.signatures[found], strict=True
-        ):
-            track.belief = belief
-            track.signature = track.recent = track.identity.portrait = look
+        for at, track in enumerate(tracks):
+            track.belief = beliefs[:, at]
+            track.signature = track.recent = track.identity.portrait = seen.signatures[found[at]]
 
 
 def _carried_box(track: Track, now: Moment) -> Sequence[float]:

@@ -12,7 +12,7 @@ import numpy as np
 from msgspec.structs import replace as changed
 
 from segtrack.core.boxes import shared_areas
-from segtrack.shapes import Box
+from segtrack.shapes import Box, suits
 from segtrack.tracking.association import filters
 from segtrack.tracking.association.config import LifeConfig
 from segtrack.tracking.carrying import carry
@@ -20,7 +20,7 @@ from segtrack.tracking.config import CONFIG
 from segtrack.tracking.footage import Footage
 from segtrack.tracking.pose import Pose
 from segtrack.tracking.target import Target
-from segtrack.tracking.track import Track
+from segtrack.tracking.track import Track, shown_boxes
 from segtrack.tracking.tracker import new_tracker
 
 _LEAVING, _GONE = 0.6, 0.2  # shares of a missed target's box that are still in the picture
@@ -73,17 +73,13 @@ class Bridge:
     ) -> None:
         """Each miss is `worth` so many. The `grouped` were detected too, only not alone."""
         config = self._config
-        known = [
-            track.latest.box for track in detected if track.id and track.latest and track.latest.box
-        ]
-        for track, guess in self._carry(tracks, known, grouped, now):
+        for track, guess in self._carry(tracks, shown_boxes(detected), grouped, now):
             is_seen = bool(track.carrier and track.carrier.target.state == "tracked")
             if is_seen and track in grouped:
                 track.strength -= config.grouped_cost
             else:
-                unseen_cost = (
-                    config.hidden_cost if guess.covered > config.hidden_share else config.miss_cost
-                )
+                is_hidden = guess.covered > config.hidden_share
+                unseen_cost = config.hidden_cost if is_hidden else config.miss_cost
                 track.strength -= worth * (config.seen_cost if is_seen else unseen_cost)
                 track.strength *= guess.inside > _LEAVING
                 track.misses += 1 if guess.inside > _GONE else _FOR_EVER
@@ -101,13 +97,19 @@ class Bridge:
             is_hidden = guess.covered > self._config.hidden_share and track not in grouped
             if not track.identity.is_given and (is_hidden or not track.id or not guess.inside):
                 track.carrier = None
-            elif track.unseen == now.frames and (before := track.latest) and before.box:
-                start = before.outline or before.box
-                track.carrier = track.carrier or new_tracker(now.footage.before, start, *self._kind)
-                spread = min(guess.spread, _MOST_LAUNCH_SPREAD) * Pose.from_box(guess.box).side
-                track.carrier.launch(guess.step * now.frames, spread, now.dt)
+            elif track.unseen == now.frames:  # it was detected in the frame before
+                self._launch(track, guess, now)
         carry(tracks, now.footage, now.dt, list(map(Pose.from_box, known)))
         return pairs
+
+    def _launch(self, track: Track, guess: _Guess, now: Moment) -> None:
+        last, frame = track.latest, now.footage.before
+        if not track.carrier and last and last.box and suits(last.box, frame.shape):
+            start = last.outline if last.outline and last.area else last.box
+            track.carrier = new_tracker(frame, start, *self._kind)
+        if track.carrier:
+            spread = min(guess.spread, _MOST_LAUNCH_SPREAD) * Pose.from_box(guess.box).side
+            track.carrier.launch(guess.step * now.frames, spread, now.dt)
 
     def _report(self, track: Track, guess: _Guess) -> None:
         carried = track.carrier.target if track.carrier else None
