@@ -65,13 +65,12 @@ def regroup(expected: Sequence[Outline], pieces: Sequence[Piece], config: MaskCo
 
 def _attach_unsure(new: list[Piece], owned: list[list[Piece]], config: MaskConfig) -> list[Piece]:
     """Add to its neighbour each new piece that is doubtful and has no neck. Returns the others."""
-    new = sorted(new, key=lambda piece: -(piece.detection.score or 1))
     homes = [[piece] for piece in new]
     known = [(piece, home) for home in (*owned, *homes) for piece in home]
     boxes = np.array([piece.outline.box for piece, _ in known]).reshape(-1, 4)
     boxes += (-1, -1, 2, 2)  # so that neighbours overlap
-    for piece, own in reversed(list(zip(new, homes, strict=True))):
-        if (piece.detection.score or 1) < config.unsure_score:
+    for piece, own in sorted(zip(new, homes, strict=True), key=lambda pair: _score(pair[0])):
+        if _score(piece) < config.unsure_score:
             near = [
                 known[at]
                 for at in np.flatnonzero(shared_areas(np.array([piece.outline.box]), boxes))
@@ -86,10 +85,14 @@ def _attach_unsure(new: list[Piece], owned: list[list[Piece]], config: MaskConfi
     return [as_one(home) for home in homes if home]
 
 
+def _score(piece: Piece) -> float:
+    return 1.0 if piece.detection.score is None else piece.detection.score
+
+
 def as_one(pieces: Sequence[Piece]) -> Piece:
     if len(pieces) == 1:
         return pieces[0]
-    surest = max(pieces, key=lambda piece: piece.detection.score or 0)
+    surest = max(pieces, key=_score)
     return surest._replace(outline=joined([piece.outline for piece in pieces]))
 
 
