@@ -107,5 +107,7 @@ def _check_start(starts: list[str], detect: str | None, detecting: dict[str, Any
 
 
 def _needs_masks(paths: dict[str, Any]) -> bool:
-    has_coco = any(path.lower().endswith(".coco.json") for path in paths.get("tracks", ()))
+    from segtrack.io.tracks import track_format
+
+    has_coco = "coco" in map(track_format, paths.get("tracks", ()))
     return has_coco or any(name in paths for name in ("masks", "cutouts", "ctc"))

@@ -2,7 +2,6 @@
 
 import math
 from collections import deque
-from dataclasses import replace
 from typing import Annotated, Any
 
 import numpy as np
@@ -159,13 +158,4 @@ def _detections(objects: Objects, frame: Frame) -> list[Detection] | None:
     if len(objects.layout.shape) > 2:
         return None
     found = from_objects(objects)
-    if (at := frame.placement) is None:
-        return found
-    return [
-        replace(
-            one,
-            box=at.to_source(one.box),
-            outline=one.outline and at.outline_to_source(one.outline),
-        )
-        for one in found
-    ]
+    return list(map(frame.placement.found_to_source, found)) if frame.placement else found

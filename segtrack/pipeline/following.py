@@ -170,24 +170,15 @@ class Track(BuiltIn, TrackOptions, frozen=True, dict=True):
 def _in_image(frame: Frame) -> list[Detection] | None:
     if frame.detections is None or (at := frame.placement) is None:
         return frame.detections
-    return [
-        replace(
-            one,
-            box=at.to_image(one.box),
-            outline=one.outline and at.outline_to_image(one.outline, frame.image.shape),
-        )
-        for one in read_detections(frame.detections, at.source_shape)
-    ]
+    found = read_detections(frame.detections, at.source_shape)
+    return [at.found_to_image(one, frame.image.shape) for one in found]
 
 
 def _as_reported(target: Target, frame: Frame) -> Target:
     """With its bands' means, and in the source's coordinates."""
     if target.outline and target.area:
         target = replace(target, means=_means(target.outline, frame))
-    if (at := frame.placement) is None:
-        return target
-    outline = target.outline and at.outline_to_source(target.outline)
-    return replace(target, box=target.box and at.to_source(target.box), outline=outline)
+    return frame.placement.found_to_source(target) if frame.placement else target
 
 
 def _means(outline: Outline, frame: Frame) -> tuple[float, ...]:

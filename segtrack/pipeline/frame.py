@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 import cv2
 import numpy as np
@@ -14,8 +14,11 @@ from segtrack.masks.result import Cutout
 from segtrack.objects.result import Objects
 from segtrack.segmentation.result import Segmentation
 from segtrack.shapes import Box, Outline, Point
+from segtrack.tracking.detections import Detection
 from segtrack.tracking.measurements import Viewpoint
 from segtrack.tracking.target import Target
+
+Found = TypeVar("Found", Target, Detection)
 
 
 @dataclass
@@ -62,11 +65,15 @@ class Placement:
     def outline_to_source(self, outline: Outline) -> Outline:
         return outline.resampled(self.to_source(outline.box), self.source_shape)
 
-    def target_to_image(self, target: Target, shape: Sequence[int]) -> Target:
-        outline = target.outline and self.outline_to_image(target.outline, shape)
-        return dataclasses.replace(
-            target, box=target.box and self.to_image(target.box), outline=outline
-        )
+    def found_to_image(self, found: Found, shape: Sequence[int]) -> Found:
+        box = found.box and self.to_image(found.box)
+        outline = found.outline and self.outline_to_image(found.outline, shape)
+        return dataclasses.replace(found, box=box, outline=outline)
+
+    def found_to_source(self, found: Found) -> Found:
+        box = found.box and self.to_source(found.box)
+        outline = found.outline and self.outline_to_source(found.outline)
+        return dataclasses.replace(found, box=box, outline=outline)
 
     def labels_to_source(self, labels: np.ndarray) -> np.ndarray:
         """Lay labels over the whole source, with 0 outside the crop."""
@@ -155,7 +162,7 @@ class Frame:
     @property
     def targets_in_image(self) -> list[Target]:
         """In the coordinates of `image`, which a crop or a resize may have changed."""
-        return [self.geometry.target_to_image(one, self.image.shape) for one in self.targets]
+        return [self.geometry.found_to_image(one, self.image.shape) for one in self.targets]
 
     def __repr__(self) -> str:
         found = f", {self.segmentation!r}" if self.segmentation else ""

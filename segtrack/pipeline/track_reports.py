@@ -8,15 +8,12 @@ from array import array
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from segtrack.drawing.regions import display_range, to_rgb
 from segtrack.errors import DataError
 from segtrack.io import units
-from segtrack.io.datasets.coco import CocoWriter
-from segtrack.io.datasets.cvat import CvatWriter
 from segtrack.io.drafts import draft_file
 from segtrack.io.figures import PLOT_SUFFIXES, write_figure
 from segtrack.io.image_writers import flatten
@@ -32,7 +29,7 @@ from segtrack.pipeline.stage import Frames
 from segtrack.pipeline.writers import Sink, Writer
 from segtrack.tracking.measurements import Axes, Odometer, Row, Viewpoint, columns_of, rounded
 
-_LABELS: dict[str, Any] = {"coco": CocoWriter, "cvat": CvatWriter}
+_LABELS = ("coco", "cvat")
 
 
 class TrackReport(Writer, MeasuringOptions, frozen=True):
@@ -163,13 +160,16 @@ class WriteTracks(TrackReport, frozen=True):
 
     @contextlib.contextmanager
     def _labelling(self, path: Path, first: Frame) -> Iterator[Sink]:
+        from segtrack.io.datasets.coco import CocoWriter
+        from segtrack.io.datasets.cvat import CvatWriter  # which loads SQLite
+
         # COCO goes with the pictures that are written, and CVAT with the source.
         is_coco = track_format(path) == "coco"
         shape = first.image.shape[:2] if is_coco else first.geometry.source_shape
         with (
             draft_file(path, lambda: writer.frames > 0) as draft,
             open_text(draft) as file,
-            contextlib.closing(_LABELS[track_format(path)](file, shape)) as writer,
+            contextlib.closing((CocoWriter if is_coco else CvatWriter)(file, shape)) as writer,
         ):
             yield lambda frame: writer.write(
                 frame.index, frame.targets_in_image if is_coco else frame.targets

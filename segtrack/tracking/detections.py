@@ -77,8 +77,9 @@ def read_detections(
     else:
         rows = _rows(given)
         found = [row if isinstance(row, Detection) else _from_row(row) for row in rows]
-        plain = [one.box for one, row in zip(found, rows, strict=True) if one is not row]
-        _refuse_corners(plain if may_be_corners else [], width, height)
+        if may_be_corners:
+            plain = [one.box for one, row in zip(found, rows, strict=True) if one is not row]
+            _refuse_corners(plain, width, height)
     found = [_checked(one, (height, width)) for one in found]
     found = [one for one in found if all(map(math.isfinite, one.box)) and min(one.box[2:]) > 0]
     if found and all(max(one.box) <= 1 and min(one.box[2:]) < 1 for one in found):

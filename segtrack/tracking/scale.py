@@ -55,17 +55,13 @@ class ScaleEstimator:
         cells = hog.hog_cells(self._sampler.patch(frame, pose, self._grid))
         return cells.ravel() / np.float32(hog.centre_cells(cells, _TAPER) + 1e-6)
 
-    def observe(self, frame: np.ndarray, pose: Pose) -> None:
-        """Look at the target in a pose that is known, for `match` and `learn`."""
-        self._latest = self._describe(frame, pose)
-        self.match = float(self._latest @ self._template)
-
     def estimate(self, frame: np.ndarray, pose: Pose, dt: float) -> Pose:
         """Observe the target, and return its pose with a better size, aspect and angle."""
         config, first = self._config, self._first_pose
         if not (names := self._due()):
             return pose
-        self.observe(frame, pose)
+        self._latest = self._describe(frame, pose)
+        self.match = float(self._latest @ self._template)
         for name in names:
             self._changes[name] = self._best_change(frame, pose, name, self._steps[name])
         growth, aspect, angle = (self._changes[name] * (name in names) for name in self._steps)

@@ -51,16 +51,16 @@ def mend_masks(
     mended.swallowed = [known[own] for own in grouping.swallowed]
     for own, bodies in grouping.owned.items():
         track = known[own]
-        daughters = lineage.daughters_of(track, bodies, config)
+        if daughters := lineage.daughters_of(track, bodies, config):
+            for daughter in daughters:
+                mended.mothers[len(mended.detections)] = track
+                mended.detections.append(daughter.as_detection())
+            continue
         whole = as_one(bodies)
         if len(bodies) > 1:  # until she has divided, what lies between is hers
             whole = whole._replace(outline=whole.outline.hull())
-        for piece in daughters or [whole]:
-            if daughters:
-                mended.mothers[len(mended.detections)] = track
-            else:
-                mended.owners[track] = len(mended.detections)
-            mended.detections.append(piece.as_detection())
+        mended.owners[track] = len(mended.detections)
+        mended.detections.append(whole.as_detection())
     return mended
 
 
