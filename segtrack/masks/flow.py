@@ -54,4 +54,6 @@ def _residual(flow: np.ndarray, weights: np.ndarray) -> np.ndarray:
         weighted = (terms * trusted).T
         motion = np.linalg.solve(weighted @ terms + np.float32(1e-2 * np.eye(3)), weighted @ seen)
         trusted = weights / (np.abs(terms @ motion - seen).sum(1, keepdims=True) + _JITTER)
-    return cv2.magnitude(*cv2.split(flow - cv2.transform(_AFFINE, motion.T)))
+    # Not `cv2.magnitude`, whose rounding depends on where in memory an array happens to lie.
+    across, down = cv2.split(flow - cv2.transform(_AFFINE, motion.T))
+    return np.sqrt(across**2 + down**2)
