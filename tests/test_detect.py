@@ -7,6 +7,7 @@ from object_scenes import balls, overlaps, pictured, scattered, touching
 from skimage import data
 
 import segtrack
+from segtrack import stages
 from segtrack.objects import networks, score
 
 
@@ -174,6 +175,42 @@ def test_filters(options, expected):
     found = segtrack.detect(image, **options)
     assert sorted(found.table()["centroid_x"].round()) == expected
     assert np.unique(found.labels).tolist() == list(range(len(expected) + 1))
+
+
+@pytest.mark.parametrize("tile_size", [None, 97])
+def test_a_point_leaves_out_the_object_under_it(tile_size):
+    truth = touching(20, 3, 4)
+    image, points = (
+        pictured(truth),
+        [(96, 75), (0, 0)],
+    )  # one lies across a seam, and one on nothing
+    everything = segtrack.detect(image).labels
+    wrong = everything == everything[75, 96]
+    assert wrong[:, :97].any() and wrong[:, 97:].any() and not everything[0, 0]
+    found = segtrack.detect(image, exclude=points, tile_size=tile_size)
+    assert found.count == 11
+    assert np.array_equal(np.asarray(found.labels) > 0, (everything > 0) & ~wrong)
+
+
+def test_a_point_to_exclude_is_in_the_source_and_has_a_slice_in_a_volume():
+    image = np.full((80, 240), 20, np.uint8)
+    for x in (40, 120, 200):
+        cv2.circle(image, (x, 40), 16, 200, -1)
+    before = stages.Crop(box=(80, 0, 160, 80)), stages.Resize(scale=0.5)
+    for regions in ((), (stages.Segment(),)):
+        (frame,) = segtrack.run(
+            image, *before, *regions, stages.Detect(exclude=[(40, 40), (200, 40)])
+        )
+        assert [round(one.box[0], -1) for one in frame.detections] == [100]
+
+    truth = balls()
+    z, y, x = np.argwhere(truth == 2).mean(0)
+    found = segtrack.detect(truth > 0, channel_axis=None, exclude=(x, y, z))
+    assert found.count == truth.max() - 1 and not found.labels[int(z), int(y), int(x)]
+    with pytest.raises(segtrack.UsageError, match="x, y, slice"):
+        segtrack.detect(truth > 0, channel_axis=None, exclude=(x, y))
+    with pytest.raises(segtrack.DataError, match="240,5 lies outside the 240 x 80"):
+        segtrack.detect(image, exclude=(240, 5))
 
 
 def test_the_diameter_chooses_between_two_kinds():

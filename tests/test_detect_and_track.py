@@ -88,12 +88,13 @@ def test_cells_from_the_command(cli):
 
 
 def test_a_clips_detections_hold_the_doubtful_objects_too(monkeypatch):
-    from segtrack.objects.result import sure_ones
+    from segtrack.objects.result import only
 
     image = pictured(labelled(*dividing(8)))
     objects = segtrack.detect(image)
     least = np.sort(objects.scores)[1]
-    kept, again = sure_ones(objects, least), segtrack.detect(image, min_score=float(least))
+    kept = only(objects, objects.scores >= least)
+    again = segtrack.detect(image, min_score=float(least))
     assert kept.count == 2
     assert np.array_equal(kept.labels, again.labels)
     assert kept.table()["area"].tolist() == again.table()["area"].tolist()

@@ -1,5 +1,6 @@
 """The objects in an image or in a part of it: from pixels to labels with their scores."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from segtrack.objects.contrast import Contrast
 from segtrack.objects.fields import predict_fields
 from segtrack.objects.grid import WorkingGrid
 from segtrack.objects.score import describe_objects, load_score_model
+from segtrack.objects.selection import Voxel
 from segtrack.segmentation.pixels import Pixels
 
 
@@ -20,6 +22,7 @@ class Plan(NamedTuple):
     diameter: float
     grid: WorkingGrid
     threads: int | None
+    excluded: Sequence[Voxel]
 
     @property
     def black(self) -> np.ndarray:

@@ -6,7 +6,7 @@ import numpy as np
 
 from segtrack import defaults
 from segtrack.objects.result import Objects
-from segtrack.objects.selection import Candidates, Request, select, touch_the_mask
+from segtrack.objects.selection import Candidates, Request, rule_out, select, touch_the_mask
 from segtrack.segmentation.labelled import LabelledArray
 from segtrack.segmentation.pixels import Layout, Pixels
 from segtrack.segmentation.table import Ruler, measure
@@ -32,6 +32,7 @@ def objects_among(
 
     is_cut = touch_the_mask(regions, count, pixels.valid, gaps=np.ones(3, int))
     candidates = Candidates(measures, np.full(count, np.nan), is_cut)
+    rule_out(candidates.scores, regions, request.excluded)
     lookup, chosen = select(candidates, black, request, among=is_wanted)
     labelled = LabelledArray(layout, pixels.data, lookup[regions], len(chosen.scores), black)
     return Objects(math.nan, labelled, chosen, ruler, request.band)

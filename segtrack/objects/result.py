@@ -12,7 +12,7 @@ from segtrack.segmentation.labelled import Array, Labelled, LabelledArray
 from segtrack.segmentation.pixels import Layout
 from segtrack.segmentation.table import Ruler, Table, tabulate
 
-_SURE = 0.75  # an object with a lower score is drawn in another colour
+SURE_SCORE = 0.75  # an object with a lower score is drawn in another colour
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -128,7 +128,7 @@ class Objects:
             (60, 80, 3)
         """
         image, labels = self._labelled.preview(longest_side, self._band)
-        return draw_objects(image, labels, self.scores < _SURE)
+        return draw_objects(image, labels, self.scores < SURE_SCORE)
 
     def _repr_png_(self) -> bytes:
         return encode_png(self.overlay(NOTEBOOK_SIDE))
@@ -137,9 +137,9 @@ class Objects:
         return f"Objects({self.count} found, shape {self.layout.shape})"
 
 
-def sure_ones(objects: Objects, min_score: float) -> Objects:
-    """Without those whose score is lower. Their labels must be in memory."""
-    is_kept, labelled = ~(objects.scores < min_score), objects._labelled
+def only(objects: Objects, is_kept: np.ndarray) -> Objects:
+    """Those that are flagged, numbered afresh. Their labels must be in memory."""
+    labelled = objects._labelled
     if is_kept.all() or not isinstance(labelled, LabelledArray):
         return objects
     lookup = np.append(0, is_kept.cumsum() * is_kept).astype(np.int32)

@@ -1,5 +1,6 @@
 """Which of the objects that were found are kept, and how they are numbered."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +9,8 @@ from segtrack.errors import DataError
 from segtrack.options.objects import DetectOptions
 from segtrack.segmentation.table import Measures
 
+Voxel = tuple[int, int, int]
+
 
 class Request(NamedTuple):
     """The options, as they apply to one image.
@@ -15,11 +18,13 @@ class Request(NamedTuple):
     Attributes:
         band: The one to detect in, counted from 0; None for all.
         scale: The image's pixels to a pixel of its source, along a side. Sizes are the source's.
+        excluded: The z, y and x of each pixel whose object is left out.
     """
 
     options: DetectOptions
     band: int | None = None
     scale: float = 1.0
+    excluded: Sequence[Voxel] = ()
 
     @property
     def diameter(self) -> float | None:
@@ -47,6 +52,18 @@ def touch_the_mask(
 
         touches[labels[ndimage.maximum_filter(~valid, 2 * gaps + 1)]] = True
     return touches[1:]
+
+
+def rule_out(
+    scores: np.ndarray, labels: np.ndarray, excluded: Sequence[Voxel], corner: Any = 0
+) -> None:
+    """Give the objects under these pixels a score that never passes, even as a part of a mean.
+
+    `labels` may be of a tile, which starts at `corner`.
+    """
+    voxels = np.array(excluded, int).reshape(-1, 3) - corner
+    pointed = labels[*voxels[((voxels >= 0) & (voxels < labels.shape)).all(1)].T]
+    scores[pointed[pointed > 0] - 1] = -np.inf
 
 
 def select(

@@ -109,6 +109,16 @@ class DetectOptions(Options, frozen=True, kw_only=True):
             "How far from that colour a mean may be, in the same values.", check=require_positive
         ),
     ] = 60.0
+    exclude: Annotated[
+        Sequence[float | Sequence[float]] | None,
+        Option(
+            "Leave out the object under this point.",
+            "It is (x, y) in source pixels, and (x, y, slice) in a volume, all counted from 0; or "
+            "a list of such points.",
+            metavar="X,Y[,Z]",
+            repeats=True,
+        ),
+    ] = None
     channel_axis: ChannelAxis = "auto"
     spacing: Spacing = None
     tile_size: TileSize = None

@@ -7,21 +7,22 @@ from typing import Annotated, Any
 import numpy as np
 
 from segtrack import defaults
-from segtrack.errors import DataError
+from segtrack.errors import DataError, check_numbers
 from segtrack.io.arrays import whole
 from segtrack.io.description import Description
 from segtrack.io.text import tidy_name
 from segtrack.objects.regions import objects_among
-from segtrack.objects.result import Objects, sure_ones
-from segtrack.objects.selection import Request
+from segtrack.objects.result import Objects, only
+from segtrack.objects.selection import Request, Voxel
 from segtrack.options.declaration import Option, documented
 from segtrack.options.objects import DetectOptions
 from segtrack.pipeline.channels import ThreeChannels
-from segtrack.pipeline.frame import Frame
+from segtrack.pipeline.frame import Frame, Placement
 from segtrack.pipeline.regions import in_memory, reconcile
 from segtrack.pipeline.rulers import ruler_for
 from segtrack.pipeline.stage import BuiltIn, Frames
 from segtrack.segmentation.pixels import Layout, read_layout, read_pixels
+from segtrack.shapes import each_of
 from segtrack.tiles.detection import detect_objects
 from segtrack.tracking.detections import Detection, from_objects
 from segtrack.tracking.foreground import MotionDetector
@@ -36,8 +37,30 @@ def detect_described(
     """`segtrack.detect`, for an image that has been read."""
     reading, description = reconcile(options.reading, description)
     layout = read_layout(tuple(image.shape), image.dtype, reading)
-    request = Request(options, _find_band(options.band, description, layout))
+    request = _request(options, description, layout, None)
     return detect_objects(image, mask, layout, request, ruler_for(description))
+
+
+def _request(
+    options: DetectOptions, description: Description, layout: Layout, at: Placement | None
+) -> Request:
+    at = at or Placement(layout.volume_shape[1:])
+    band, scale = _find_band(options.band, description, layout), math.sqrt(at.scale_x * at.scale_y)
+    excluded = [_find_voxel(point, layout, at) for point in each_of(options.exclude)]
+    return Request(options, band, scale, excluded)
+
+
+def _find_voxel(point: Any, layout: Layout, at: Placement) -> Voxel:
+    """From a point in the source to the z, y and x of the image's pixel under it."""
+    sizes = [*at.source_shape[::-1], layout.volume_shape[0]][: 2 + layout.is_volume]
+    point = check_numbers("point to exclude", "x, y, slice" if layout.is_volume else "x, y", point)
+    if not all(0 <= value < size for value, size in zip(point, sizes, strict=True)):
+        raise DataError(
+            f"the point {','.join(f'{value:g}' for value in point)} lies outside the "
+            f"{' x '.join(map(str, sizes))} image: give one within it"
+        )
+    x, y = at.point_to_image(point[:2])
+    return int(point[2]) if layout.is_volume else 0, math.floor(y), math.floor(x)
 
 
 def _find_band(band: int | str | None, description: Description, layout: Layout) -> int | None:
@@ -86,11 +109,10 @@ class Detect(BuiltIn, DetectOptions, frozen=True, kw_only=True):
             reading, description = reconcile(self.reading, known, frame.placement)
             frame = frame.replace(description=description, segmented=description)
             layout = read_layout(tuple(frame.image.shape), frame.image.dtype, reading)
-            scale = math.sqrt(frame.geometry.scale_x * frame.geometry.scale_y)
-            request = Request(self, _find_band(self.band, description, layout), scale)
+            request = _request(self, description, layout, frame.placement)
             objects = found = self._find(frame, layout, request, motion)
             if self._keeps_doubts(frame):
-                objects = sure_ones(found, self.min_score)
+                objects = only(found, ~(found.scores < self.min_score))
             yield frame.replace(objects=objects, detections=_detections(found, frame))
 
     def _keeps_doubts(self, frame: Frame) -> bool:

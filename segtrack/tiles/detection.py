@@ -108,7 +108,7 @@ def make_plan(worker: InMemory | OnDask, layout: Layout, request: Request) -> Pl
         jobs = [(box, (contrast, layout)) for box in probe_boxes(layout)]
         diameter = estimate_diameter(np.sum(worker.each(vote_on_diameter, jobs), axis=0), layout)
     grid = WorkingGrid.for_diameter(diameter, layout)
-    return Plan(contrast, diameter, grid, request.options.threads)
+    return Plan(contrast, diameter, grid, request.options.threads, request.excluded)
 
 
 def detect_objects(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from segtrack.objects.finding import Plan, find_objects
-from segtrack.objects.selection import Candidates, touch_the_mask
+from segtrack.objects.selection import Candidates, rule_out, touch_the_mask
 from segtrack.segmentation.pixels import Pixels
 from segtrack.segmentation.table import Measures, measure
 from segtrack.tiles.joining import join_pieces
@@ -36,6 +36,7 @@ def detect_in_tile(
     corner = window_for(box, tiling, plan)[:, :1]
     labels, scores = find_objects(pixels, plan)
     inner = slices(box - corner)
+    rule_out(scores, labels[inner], plan.excluded, box[:, 0])
     measures = measure(labels[inner], len(scores), pixels.data[inner], plan.black, box[:, 0])
     gaps = np.ceil(_MASK_GAP / plan.grid.zooms).astype(int)
     is_cut = touch_the_mask(labels, len(scores), pixels.valid, gaps)
