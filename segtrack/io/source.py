@@ -44,6 +44,7 @@ class Source:
     Attributes:
         array: The stored samples, which can be read in any order; see `arrays.Key`.
         stream: Starts from the first frame and gives each one's stored samples, in order.
+        seek: Likewise, from about so many seconds in. It can miss, so `seeking` checks it.
         name: What the file calls this series, if anything.
         rate: Frames a second, if the stream's times are fit for playback.
         parts: The files that a folder or a virtual raster is made of.
@@ -56,6 +57,7 @@ class Source:
     description: Description
     array: Any = None
     stream: Callable[[], Stream] | None = None
+    seek: Callable[[float], Stream] | None = field(default=None, kw_only=True)
     name: str = ""
     rate: float | None = None
     handles: Handles | None = None

@@ -1,6 +1,8 @@
 """Reading video through PyAV: every frame with its true time, or an error that names the frame."""
 
+import contextlib
 import heapq
+import itertools
 from collections import deque
 from collections.abc import Iterable, Iterator
 from functools import partial
@@ -73,8 +75,8 @@ def open_video(path: Path) -> list[Source]:
         # Only a hint: healthy files miscount.
         count = stream.frames or round((container.duration or 0) / av.time_base * rate)
         description = Display(path, stream, first).describe(count)
-    frames = partial(_read_frames, path, notes)
-    return [Source(path, description, stream=frames, rate=rate, notes=notes)]
+    frames, seek = partial(_read_frames, path, notes), partial(_read_from, path)
+    return [Source(path, description, stream=frames, seek=seek, rate=rate, notes=notes)]
 
 
 def _broken(path: Path, where: str, error: Exception) -> DataError:
@@ -96,6 +98,18 @@ def _read_frames(path: Path, notes: list[str]) -> Stream:
                 count += 1
         except (av.FFmpegError, _DamageError) as error:
             raise _broken(path, f"at frame {count} ({time:.2f} s)", error) from error
+
+
+def _read_from(path: Path, seconds: float) -> Stream:
+    """Yield frames from the keyframe before a time, with their own timestamps, until any fault."""
+    with _open(path) as container, contextlib.suppress(av.FFmpegError):
+        stream = container.streams.best("video")
+        stream.thread_type = "AUTO"
+        for origin, first in itertools.islice(_sort_stamps(container.decode(stream)), 1):
+            display = Display(path, stream, first)
+            container.seek(round((origin + seconds) / stream.time_base), stream=stream)
+            for stamp, frame in _sort_stamps(container.decode(stream)):
+                yield stamp - origin, partial(display.show, frame, 0)
 
 
 def timed_frames(path: Path, stream: Any, stamped: Iterable[tuple[float | None, Any]]) -> Stream:

@@ -104,6 +104,8 @@ def _select(
             if isinstance(item, Picture):
                 item = Frame(index, time, item.image, origin=origin, description=item.description)
             yield item
+        if isinstance(end, int) and index + 1 >= end:  # the next frame may be damaged
+            break
     else:
         origin.length = index + 1
     if first is None:
