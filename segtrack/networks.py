@@ -30,3 +30,7 @@ class Network:
         results = loaded.forward(self.outputs)
         self._idle.put(loaded)
         return results
+
+    def __deepcopy__(self, memo: object) -> "Network":
+        """It remembers nothing, so a tracker's copy shares it."""
+        return self

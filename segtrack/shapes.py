@@ -17,6 +17,14 @@ Point = tuple[float, float]
 _LEAST_SIDE, _MOST_SIDE = 0.5, 4  # in pixels, and in pictures; past them, a box is in other units
 
 
+@dataclass(frozen=True)
+class Clicks:
+    """Points on an object, and points that are not on it."""
+
+    points: Sequence[Point] = ()
+    exclude: Sequence[Point] = ()
+
+
 @dataclass(frozen=True, eq=False)
 class Outline:
     """An object's pixels, stored only within their own box."""

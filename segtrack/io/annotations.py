@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 from xml.etree import ElementTree
@@ -18,6 +19,7 @@ from segtrack.io.text import from_text_cell, read_text, tidy_name
 from segtrack.shapes import Box
 
 _BOX = ("x", "y", "width", "height")
+_NOT_NEEDED = {"": (), "on": _BOX[2:], "off": _BOX[2:], "end": _BOX}  # by what a row marks
 _POLYGON_CELLS, _LEAST_MOT_CELLS, _MOT_CELLS_WITH_CLASS = 8, 6, 9
 _OTHER_NAMES = {
     "score": ("confidence", "conf"),
@@ -38,6 +40,7 @@ class Annotation(NamedTuple):
     score: float | None = None
     mother: str = ""  # her id
     is_outside: bool = False  # whether it says that its target has gone
+    click: str = ""  # "on" or "off" its target, if it is only the point at the box's corner
 
 
 class Annotations(NamedTuple):
@@ -95,6 +98,7 @@ def _from_table(sheet: Sheet, with_scores: bool) -> Annotations:
     is_tracks = sheet.has("state") and sheet.has("id") and sheet.has("frame")
     if is_tracks:
         sheet = sheet.where([not _is_guess(state) for state in texts("state")])
+    sheet, marks = _with_marks_filled(sheet)
     nothing = [None] * len(sheet.rows)
     frames = _frame_numbers(sheet, "frame", 0) if sheet.has("frame") else nothing
     is_scored = with_scores and any(texts("score"))
@@ -103,7 +107,9 @@ def _from_table(sheet: Sheet, with_scores: bool) -> Annotations:
         map(tuple, sheet.numbers(_BOX).tolist()),
         [one or None for one in texts("class")],
     )
-    ids = list(map(_as_id, texts("id"))) if is_tracks or not sheet.has("name") else texts("name")
+    ids = list(map(_as_id, texts("id")))
+    if not is_tracks:
+        ids = [name or id for name, id in zip(texts("name"), ids, strict=True)]
     rows = map(
         Annotation,
         frames,
@@ -114,8 +120,28 @@ def _from_table(sheet: Sheet, with_scores: bool) -> Annotations:
         classes,
         scores,
         map(_as_id, texts("parent")),
+        [mark == "end" for mark in marks],
+        ["" if mark == "end" else mark for mark in marks],
     )
     return Annotations("tracks" if is_tracks else "marks", list(rows))
+
+
+def _with_marks_filled(sheet: Sheet) -> tuple[Sheet, list[str]]:
+    """A row with no size may say what it marks instead. The numbers that it lacks become 0."""
+    if not sheet.has("mark"):
+        return sheet, [""] * len(sheet.rows)
+    rows, marks = [list(row) for row in sheet.rows], []
+    for number, (row, mark) in enumerate(zip(rows, sheet.text("mark"), strict=True)):
+        is_sized = any(row[sheet.find(name)].strip() for name in _BOX[2:])
+        marks.append("" if is_sized else tidy_name(mark).lower())
+        if marks[-1] not in _NOT_NEEDED:
+            raise DataError(
+                f"{sheet.address(number, 'mark')}: {mark!r} needs a width and a height: "
+                "only on, off and end do without"
+            )
+        for name in _NOT_NEEDED[marks[-1]]:
+            row[sheet.find(name)] = "0"
+    return replace(sheet, rows=rows), marks
 
 
 def _is_guess(state: str) -> bool:

@@ -1,15 +1,20 @@
 """A file of boxes as prompts, which start targets, correct them and end them."""
 
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from segtrack.errors import DataError
 from segtrack.io.annotations import Annotation, read_annotations
 from segtrack.io.tables import TableWriter, open_text
+from segtrack.shapes import Clicks
+
+_COLUMNS = "name", "frame", "x", "y", "width", "height"
+_OPTIONAL = "mark", "id", "class", "parent"
 
 
 class Prompt(NamedTuple):
-    """A box, a point or an outline, and its frame. None is the first one that is read.
+    """A box, `Clicks` or an outline, and its frame. None is the first one that is read.
 
     Attributes:
         place: None ends the target.
@@ -42,19 +47,34 @@ def read_boxes(path: Path) -> list[Prompt]:
         raise DataError(f"{path}: its boxes have no ids, so they are detections: use --detections")
     prompts: dict[object, Prompt] = {}
     for one in boxes:
-        if min(one.box[2:]) <= 0:
-            raise DataError(f"{path}: row {one.row}: a box needs a width and height above 0")
-        if (one.id, one.frame) in prompts:
+        # A target's clicks in one frame are one prompt.
+        slot = (one.id, one.frame, bool(one.click)) if one.id else one.row
+        if not one.id and (one.click == "off" or one.is_outside):
+            raise DataError(f"{path}: row {one.row}: it needs the name of the target that it marks")
+        if one.click:
+            place: Any = _with_click(prompts[slot].place if slot in prompts else Clicks(), one)
+        elif slot in prompts:
             raise DataError(
                 f"{path}: row {one.row}: {one.id!r} has two boxes in one frame: remove one"
             )
-        place = None if one.is_outside else one.box
+        elif min(one.box[2:]) <= 0 and not one.is_outside:
+            raise DataError(f"{path}: row {one.row}: a box needs a width and height above 0")
+        else:
+            place = None if one.is_outside else one.box
         facts = one.frame, one.name, place, one.row, one.id, one.category, one.mother
         # A benchmark's truth would only be copied, if every row corrected its target.
-        prompts[(one.id, one.frame) if one.id else one.row] = Prompt(
-            *facts, kind != "marks", kind == "truth"
-        )
+        prompts[slot] = Prompt(*facts, kind != "marks", kind == "truth")
+    # Clicks correct the mask that a box in their frame gives, whichever row comes first.
+    for one in boxes:
+        if one.click and (one.id, one.frame, False) in prompts:
+            prompts[one.id, one.frame, True] = prompts.pop((one.id, one.frame, True))
     return [*prompts.values(), *(_ends(boxes) if kind == "tracks" else ())]
+
+
+def _with_click(clicks: Clicks, one: Annotation) -> Clicks:
+    if one.click == "on":
+        return Clicks((*clicks.points, one.box[:2]), clicks.exclude)
+    return Clicks(clicks.points, (*clicks.exclude, one.box[:2]))
 
 
 def _ends(boxes: list[Annotation]) -> list[Prompt]:
@@ -68,7 +88,22 @@ def _ends(boxes: list[Annotation]) -> list[Prompt]:
     ]
 
 
-def write_boxes(path: Path, prompts: list[Prompt]) -> None:
+def write_boxes(path: Path, prompts: Sequence[Prompt]) -> None:
+    """The table that `read_boxes` reads as these prompts. Optional columns come only if used."""
+    rows = [row for prompt in prompts for row in _rows_of(prompt)]
+    used = [name for name in _OPTIONAL if any(row.get(name) for row in rows)]
     with open_text(path) as file:
-        rows = ([prompt.name, prompt.frame, *prompt.place] for prompt in prompts)
-        TableWriter(file, path.suffix).write(["name", "frame", "x", "y", "width", "height"], rows)
+        cells = ([row.get(name) for name in (*_COLUMNS, *used)] for row in rows)
+        TableWriter(file, path.suffix).write([*_COLUMNS, *used], cells)
+
+
+def _rows_of(prompt: Prompt) -> Iterator[dict[str, Any]]:
+    row = {"name": prompt.name, "frame": prompt.frame, "id": "" if prompt.name else prompt.id}
+    row |= {"class": prompt.category, "parent": prompt.mother}
+    if prompt.place is None:
+        yield row | {"mark": "end"}
+    elif isinstance(prompt.place, Clicks):
+        for mark, points in (("on", prompt.place.points), ("off", prompt.place.exclude)):
+            yield from (row | {"x": x, "y": y, "mark": mark} for x, y in points)
+    else:
+        yield row | dict(zip(_COLUMNS[2:], prompt.place, strict=True))

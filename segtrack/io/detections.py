@@ -26,7 +26,7 @@ class DetectionsFile:
                 f"{path}: each detection needs its frame: give MOTChallenge's rows, "
                 "or a frame column"
             )
-        boxes = [one for one in boxes if not one.is_outside]
+        boxes = [one for one in boxes if not (one.is_outside or one.click)]
         self._found: dict[int, list[Detection]] = defaultdict(list)
         for one, score in zip(boxes, _as_chances([one.score for one in boxes]), strict=True):
             self._found[one.frame or 0].append(

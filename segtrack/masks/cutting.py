@@ -24,7 +24,7 @@ def cut_out(
 
     `image` is grey or RGB, of a type that OpenCV can resize.
     """
-    prompt = _checked(prompt, image.shape)
+    prompt = checked(prompt, image.shape)
     votes = vote_on_prompt(image, prompt, limits)
     outline, window = outline_of(votes, image, limits, _MOST_PIXELS), votes.window
     mask = outline.within(window)
@@ -36,7 +36,7 @@ def cut_out(
     return Outline.from_mask(mask, window.left, window.top, image.shape[:2]), votes.score
 
 
-def _checked(prompt: CutoutPrompt, shape: tuple[int, ...]) -> CutoutPrompt:
+def checked(prompt: CutoutPrompt, shape: tuple[int, ...]) -> CutoutPrompt:
     """Points move to the middles of their pixels, and the box grows to hold those on the object."""
     height, width = shape[:2]
 
@@ -59,7 +59,7 @@ def _checked(prompt: CutoutPrompt, shape: tuple[int, ...]) -> CutoutPrompt:
         starts = np.floor(corners.min(0)).clip(0, (width - 1, height - 1))
         ends = np.floor(corners.max(0)).clip(starts, (width - 1, height - 1)) + 1
         box = (*starts.tolist(), *(ends - starts).tolist())
-    return CutoutPrompt(box, points, exclude)
+    return CutoutPrompt(box, points, exclude, prompt.draft)
 
 
 def _obeying(mask: np.ndarray, window: ViewWindow, prompt: CutoutPrompt) -> np.ndarray:

@@ -14,9 +14,9 @@ import numpy as np
 
 from segtrack.masks.appearance import Descriptors, MaskAppearance
 from segtrack.masks.networks import CELLS, voter
-from segtrack.masks.votes import Voter, Votes, ask
+from segtrack.masks.votes import SURE, Voter, Votes, ask
 from segtrack.masks.window import Limits, View, ViewWindow
-from segtrack.shapes import Box, Point, overlap
+from segtrack.shapes import Box, Outline, Point, overlap
 
 _BOX_MARGIN, _MASK_MARGIN = 0.15, 0.25  # around a user's box, and around one of our own
 _MOST_WINDOWS = 5
@@ -33,6 +33,7 @@ class CutoutPrompt(NamedTuple):
     box: Box | None = None
     points: Sequence[Point] = ()
     exclude: Sequence[Point] = ()
+    draft: Outline | None = None  # a mask that the points correct
 
 
 class CutoutHints(NamedTuple):
@@ -65,7 +66,10 @@ def vote_on_prompt(
     else:
         window = ViewWindow.whole(image.shape)
     view = View.of(image, window, limits)
-    last = vote(view, hints := _hints(view, prompt, None))
+    draft = None
+    if prompt.draft:
+        draft = Votes(window, SURE * (2 * window.cover_of(prompt.draft) - 1), 1.0)
+    last = vote(view, hints := _hints(view, prompt, draft))
     for _ in range(0 if prompt.box else _MOST_WINDOWS - 1):
         window, is_cut = _closer(last, prompt.points, image.shape)
         if overlap(window, view.window) > _SETTLED and not is_cut:

@@ -1,12 +1,7 @@
 """The stage that follows objects. What goes in and out is in the source's coordinates."""
 
-import math
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
-
-import numpy as np
 
 from segtrack import defaults
 from segtrack.errors import DataError, UsageError
@@ -14,31 +9,13 @@ from segtrack.io.boxes import Prompt, read_boxes
 from segtrack.io.detections import DetectionsFile
 from segtrack.options.declaration import documented
 from segtrack.options.tracks import TrackOptions
-from segtrack.pipeline.channels import ThreeChannels
+from segtrack.pipeline.follower import Follower
 from segtrack.pipeline.frame import Frame
-from segtrack.pipeline.prompts import Prompter, when_due
-from segtrack.pipeline.regions import in_memory
+from segtrack.pipeline.prompts import when_due
 from segtrack.pipeline.stage import BuiltIn, Frames
-from segtrack.shapes import Outline, check_box, check_point, each_of
-from segtrack.tracking.detections import Detection, read_detections
-from segtrack.tracking.target import Target
-
-if TYPE_CHECKING:
-    from segtrack.tracking.multi import MultiTracker
+from segtrack.shapes import Clicks, check_box, check_point, each_of
 
 _MOST_CHANNELS = 4  # past which a lone frame is more likely a clip that was saved wrongly
-
-
-class _Stopwatch:
-    """Gives the seconds since the frame before, or None where that is not known."""
-
-    def __init__(self) -> None:
-        self._last: float | None = None
-
-    def __call__(self, frame: Frame) -> float | None:
-        last, self._last = self._last, frame.time
-        is_known = frame.origin.is_timed and last is not None and frame.time > last
-        return frame.time - (last or 0) if is_known else None
 
 
 @documented
@@ -97,7 +74,7 @@ class Track(BuiltIn, TrackOptions, frozen=True, dict=True):
     def _prompts(self) -> list[Prompt]:
         """Where and when each target starts or is corrected."""
         given = [Prompt(None, "", check_box(box)) for box in each_of(self.box)]
-        given += [Prompt(None, "", check_point(point)) for point in each_of(self.point)]
+        given += [Prompt(None, "", Clicks([check_point(point)])) for point in each_of(self.point)]
         if self.first_mask:
             from segtrack.io.masks import read_outlines  # which loads SciPy
 
@@ -109,9 +86,9 @@ class Track(BuiltIn, TrackOptions, frozen=True, dict=True):
         return DetectionsFile(Path(self.detections)) if self.detections else None
 
     def __call__(self, frames: Frames) -> Frames:
-        tracker, frame, has_detected, has_targets = None, None, False, False
-        image_of, stopwatch = ThreeChannels(), _Stopwatch()
-        prompter = Prompter(self.boxes, self.first_mask)
+        options = TrackOptions.taken_from(self, outline=self._is_outlined)
+        follow = Follower(options, takes_detections=not self._prompts)
+        frame, has_detected, has_targets = None, False, False
         for frame, due in when_due(frames, self._prompts, self.boxes):
             if frame.origin.is_still and (count := frame.description.band_count) > _MOST_CHANNELS:
                 raise DataError(
@@ -120,37 +97,17 @@ class Track(BuiltIn, TrackOptions, frozen=True, dict=True):
                 )
             if self._file:
                 frame = frame.replace(detections=self._file.in_frame(frame.index))
-            tracker, image = tracker or self._new_tracker(frame), image_of(frame)
-            found = None if self._prompts else _in_image(frame)
-            has_detected |= found is not None
-            targets = tracker.update(image, found, dt=stopwatch(frame))
-            if due:
-                prompter.apply(due, tracker, frame, image)
-                targets = tracker.targets
-            has_targets |= bool(targets)
-            bands = np.atleast_3d(in_memory(frame.image)).shape[2] if self._is_outlined else 0
-            reported = tuple(_as_reported(target, frame) for target in prompter.as_named(targets))
-            yield frame.replace(targets=reported, is_tracked=True, measured_bands=bands)
+            has_detected |= frame.detections is not None
+            frame = follow(frame, due)
+            has_targets |= bool(frame.targets)
+            yield frame
         if frame and self._prompts:
-            prompter.check_used(self._prompts)
+            follow.prompter.check_used(self._prompts)
         elif frame:
             self._check_end(frame, has_detected)
             if not has_targets:
                 note = "nothing was detected surely enough, or for long enough, to start a track"
                 frame.origin.notes = [*frame.origin.notes, note]
-
-    def _new_tracker(self, first: Frame) -> "MultiTracker":
-        from segtrack.tracking.multi import MultiTracker
-
-        # The detect stage's network finds things that lie side by side, as cells do.
-        objects = first.objects
-        are_cells = bool(
-            objects and isinstance(objects.labels, np.ndarray) and not math.isnan(objects.diameter)
-        )
-        divisions = are_cells if self.divisions is None else self.divisions
-        return MultiTracker(
-            cues=self.cues, outline=self._is_outlined, max_gap=self.max_gap, divisions=divisions
-        )
 
     def _check_end(self, last: Frame, has_detected: bool) -> None:
         length = last.origin.length
@@ -165,26 +122,3 @@ class Track(BuiltIn, TrackOptions, frozen=True, dict=True):
             raise UsageError(
                 "track has no box, point or detections: set frame.detections before it"
             )
-
-
-def _in_image(frame: Frame) -> list[Detection] | None:
-    if frame.detections is None or (at := frame.placement) is None:
-        return frame.detections
-    found = read_detections(frame.detections, at.source_shape)
-    return [at.found_to_image(one, frame.image.shape) for one in found]
-
-
-def _as_reported(target: Target, frame: Frame) -> Target:
-    """With its bands' means, and in the source's coordinates."""
-    if target.outline and target.area:
-        target = replace(target, means=_means(target.outline, frame))
-    return frame.placement.found_to_source(target) if frame.placement else target
-
-
-def _means(outline: Outline, frame: Frame) -> tuple[float, ...]:
-    """Pixels that hold no data are left out."""
-    bands = np.ma.atleast_3d(in_memory(frame.image)[outline.window])
-    values = np.ma.filled(bands[outline.pixels].astype(float), np.nan)
-    is_known = np.isfinite(values)
-    with np.errstate(invalid="ignore"):
-        return tuple((values.sum(0, where=is_known) / is_known.sum(0)).tolist())

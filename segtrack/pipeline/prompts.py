@@ -4,9 +4,9 @@ None is passed over unless that was asked.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import replace
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Sequence
+from dataclasses import astuple, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from segtrack.errors import DataError, UsageError
 from segtrack.io.boxes import Prompt
 from segtrack.pipeline.frame import Frame
 from segtrack.pipeline.stage import Frames
-from segtrack.shapes import Outline
+from segtrack.shapes import Clicks, Outline
 from segtrack.tracking.target import Target
 
 if TYPE_CHECKING:
@@ -41,12 +41,12 @@ def when_due(
                         )
         due = waiting.pop(frame.index, [])
         # A box in a frame that is stepped over is no loss if its target has a newer one here.
-        renewed = {prompt.name for prompt in due if prompt.name}
+        renewed = {prompt.key for prompt in due if prompt.key}
         for index in range(last.index + 1, frame.index) if last else ():
             for prompt in waiting.pop(index, []):
                 if prompt.place is None:
                     due.insert(0, prompt)
-                elif not (prompt.name in renewed or prompt.is_one_of_many):
+                elif not (prompt.key in renewed or prompt.is_one_of_many):
                     raise DataError(
                         f"{file}: row {prompt.row} has a box in frame {index}, which is stepped "
                         f"over: give it in frame {last and last.index} or {frame.index}"
@@ -91,7 +91,7 @@ class Prompter:
             )
 
     def apply(
-        self, prompts: list[Prompt], tracker: "MultiTracker", frame: Frame, image: np.ndarray
+        self, prompts: Sequence[Prompt], tracker: "MultiTracker", frame: Frame, image: np.ndarray
     ) -> None:
         for prompt in prompts:
             try:
@@ -99,33 +99,46 @@ class Prompter:
             except DataError as error:
                 if prompt.frame is None:
                     raise
-                raise DataError(f"{self._boxes}, frame {prompt.frame}: {error}") from error
+                file = f"{self._boxes}, " if self._boxes else ""
+                raise DataError(f"{file}frame {prompt.frame}: {error}") from error
 
     def _apply(
         self, prompt: Prompt, tracker: "MultiTracker", frame: Frame, image: np.ndarray
     ) -> None:
-        id = self._ids.get(prompt.key)
-        if prompt.place is None:
+        id, place = self._ids.get(prompt.key), self._in_image(prompt.place, frame)
+        if place is None:
             if id:
                 tracker.remove(self._ids.pop(prompt.key))
         elif not id:
-            id = self._add(prompt, tracker, frame, image)
-            self._numbers.setdefault(prompt.key or id, len(self._numbers) + 1)
-            if prompt.key:
-                self._ids[prompt.key], self._keys[id] = id, prompt.key
-                self._mothers[prompt.key] = prompt.mother
+            self._add(prompt, place, tracker, image)
+        elif isinstance(place, Clicks):
+            tracker.correct(id, image, points=place.points, exclude=place.exclude)
         elif not prompt.only_starts:
-            tracker.correct(id, image, frame.geometry.to_image(prompt.place))
+            tracker.correct(id, image, place)
 
-    def _add(self, prompt: Prompt, tracker: "MultiTracker", frame: Frame, image: np.ndarray) -> int:
-        from segtrack.tracking.tracker import object_at
+    def _add(self, prompt: Prompt, place: Any, tracker: "MultiTracker", image: np.ndarray) -> None:
+        from segtrack.masks.correcting import mask_from_clicks
+        from segtrack.tracking.sampling import check_frame
 
-        place, at = prompt.place, frame.geometry
+        if isinstance(place, Clicks):
+            if not place.points:  # a target that is not there has no pixel to lose
+                return
+            place = mask_from_clicks(check_frame(image), place).mask
+        box, mask = (None, place) if isinstance(place, np.ndarray) else (place, None)
+        id = tracker.add(image, box, mask=mask, name=prompt.name, category=prompt.category)
+        self._numbers.setdefault(prompt.key or id, len(self._numbers) + 1)
+        if prompt.key:
+            self._ids[prompt.key], self._keys[id] = id, prompt.key
+            self._mothers[prompt.key] = prompt.mother
+
+    def _in_image(self, place: Any, frame: Frame) -> Any:
+        """From the source's coordinates. An outline becomes a mask."""
+        at = frame.geometry
         if isinstance(place, Outline):
-            return tracker.add(image, mask=self._placed(place, frame))
-        if len(place) == 2:
-            return tracker.add(image, mask=object_at(image, at.point_to_image(place)).mask)
-        return tracker.add(image, at.to_image(place), name=prompt.name, category=prompt.category)
+            return self._placed(place, frame)
+        if isinstance(place, Clicks):
+            return Clicks(*([*map(at.point_to_image, some)] for some in astuple(place)))
+        return place and at.to_image(place)
 
     def _placed(self, outline: Outline, frame: Frame) -> np.ndarray:
         at = frame.geometry

@@ -11,7 +11,7 @@ from segtrack.tracking.similarity import STILL, Similarity
 
 def with_viewpoints(frames: Frames) -> Frames:
     """Set each frame's `viewpoint`, unless an earlier stage has. At the end, note any gaps."""
-    surveyor, frame, unheld = _Surveyor(), None, 0
+    surveyor, frame, unheld = Surveyor(), None, 0
     for count, frame in enumerate(frames, 1):
         if frame.viewpoint is None:
             frame = frame.replace(viewpoint=(viewpoint := surveyor(frame)))
@@ -24,7 +24,9 @@ def with_viewpoints(frames: Frames) -> Frames:
         frame.origin.notes = [*frame.origin.notes, note]
 
 
-class _Surveyor:
+class Surveyor:
+    """Gives the viewpoint of each frame of one clip, whose targets have been set."""
+
     def __init__(self) -> None:
         self._image_of, self._to_first = ThreeChannels(), STILL
         self._shape: tuple[int, ...] = ()

@@ -9,6 +9,10 @@ from numpy.typing import ArrayLike
 
 from segtrack import defaults
 from segtrack.errors import DataError, UsageError, require_count
+from segtrack.masks.correcting import mask_from_clicks
+from segtrack.masks.cutting import cut_out
+from segtrack.masks.prompts import CutoutPrompt
+from segtrack.shapes import Clicks, Outline, Point, check_point, each_of
 from segtrack.tracking.carrying import carry
 from segtrack.tracking.cues import check_cues
 from segtrack.tracking.detections import Detection, read_detections
@@ -101,6 +105,8 @@ class MultiTracker:
         box: Sequence[float] | None = None,
         *,
         mask: ArrayLike | None = None,
+        points: Sequence[Point] = (),
+        exclude: Sequence[Point] = (),
     ) -> None:
         """Say where a target truly is. It starts afresh from there, under the same id.
 
@@ -111,6 +117,8 @@ class MultiTracker:
             frame: The current frame, (height, width[, channels]).
             box: The object's zero-based (x, y, width, height), in pixels.
             mask: In place of the box, (height, width), true on the object.
+            points: In place of either, each (x, y) at which a part is missing from its mask.
+            exclude: Likewise, where its mask has taken something else. The rest of the mask stays.
 
         Example:
             >>> several, frame = segtrack.MultiTracker(), np.eye(60)
@@ -120,6 +128,14 @@ class MultiTracker:
             (40.0, 40.0)
         """
         old = self._track_of(id)
+        clicks = Clicks(*([*map(check_point, each_of(given))] for given in (points, exclude)))
+        if clicks.points or clicks.exclude:
+            if box is not None or mask is not None:
+                raise UsageError("a target is corrected by a box, a mask or points: give one kind")
+            draft = _seen_outline(old.latest, image := check_frame(frame))
+            if not (draft or clicks.points):
+                return  # it has no pixel to lose
+            mask = mask_from_clicks(image, clicks, draft).mask
         self._start(old.identity, frame, box, mask, replacing=old)
 
     def remove(self, id: int) -> None:
@@ -233,3 +249,10 @@ class MultiTracker:
 
     def __repr__(self) -> str:
         return f"MultiTracker({len(self.targets)} targets)"
+
+
+def _seen_outline(target: Target | None, frame: np.ndarray) -> Outline | None:
+    """That of a target which is in sight, even if only its box is followed."""
+    if not (target and target.box and target.state == "tracked"):
+        return None
+    return target.outline or cut_out(frame, CutoutPrompt(target.box))[0]

@@ -8,9 +8,7 @@ from numpy.typing import ArrayLike
 
 from segtrack import defaults
 from segtrack.errors import DataError, UsageError, require_positive
-from segtrack.masks.cutting import cut_out
-from segtrack.masks.prompts import CutoutPrompt
-from segtrack.shapes import Box, Outline, Point, check_box
+from segtrack.shapes import Box, Outline, check_box
 from segtrack.tracking.config import CONFIG, TrackerConfig
 from segtrack.tracking.cues import check_cues
 from segtrack.tracking.footage import Reel
@@ -89,11 +87,6 @@ def check_dt(dt: float | None) -> float | None:
     if dt is not None:
         require_positive("dt", dt)
     return dt and float(dt)
-
-
-def object_at(frame: ArrayLike, point: Point) -> Outline:
-    """The object under a point, as `segtrack.cutout` finds it."""
-    return cut_out(check_frame(frame), CutoutPrompt(points=[point]))[0]
 
 
 def new_tracker(

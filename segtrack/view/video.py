@@ -10,13 +10,14 @@ import msgspec
 
 from segtrack.errors import DataError, SegtrackError
 from segtrack.io.boxes import Prompt, write_boxes
+from segtrack.masks.correcting import mask_from_clicks
 from segtrack.pipeline.following import Track
 from segtrack.pipeline.inputs import Input
 from segtrack.pipeline.runner import run
 from segtrack.pipeline.track_reports import WriteTracks
 from segtrack.pipeline.writers import WriteOverlay
-from segtrack.shapes import check_box
-from segtrack.tracking.tracker import object_at
+from segtrack.shapes import Clicks, check_box
+from segtrack.tracking.sampling import check_frame
 from segtrack.view.commands import spell_command, spell_numbers
 from segtrack.view.frames import FrameStore
 
@@ -122,7 +123,11 @@ class VideoViewer:
     def pick(self) -> dict[str, Any]:
         query = flask.request.args
         point = float(query["x"]), float(query["y"])
-        return {"box": object_at(self._store.image(int(query["frame"])), point).box}
+        return {
+            "box": mask_from_clicks(
+                check_frame(self._store.image(int(query["frame"]))), Clicks([point])
+            ).box
+        }
 
     def track(self) -> dict[str, Any]:
         marks = msgspec.json.decode(flask.request.get_data(), type=list[_Mark])
