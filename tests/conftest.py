@@ -1,4 +1,5 @@
 import os
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
@@ -51,6 +52,7 @@ class Outcome(NamedTuple):
 @pytest.fixture(autouse=True)
 def _in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / ".data"))
 
 
 @pytest.fixture
@@ -76,3 +78,41 @@ def photo():
     image = cv2.resize(image, (300, 200), interpolation=cv2.INTER_AREA)
     image.flags.writeable = False
     return image
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    names = "chromium", "chromium-browser", "google-chrome"
+    found = next(filter(None, map(shutil.which, names)), None)
+    if not found and not os.environ.get("SEGTRACK_REQUIRE_BROWSER"):
+        pytest.skip("no Chromium on PATH to test the page in")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=found)
+
+
+@pytest.fixture
+def tab(browser):
+    """Opens a viewer in a new tab of a small laptop's window."""
+    from viewing import Tab
+
+    context, problems = browser.new_context(viewport={"width": 1366, "height": 650}), []
+    context.set_default_timeout(60_000)
+    context.on(
+        "request",
+        lambda sent: (
+            sent.url.startswith(("http://127.0.0.1", "data:")) or problems.append(sent.url)
+        ),
+    )
+    context.on("weberror", lambda problem: problems.append(problem.error))
+    context.on("response", lambda got: got.status < 500 or problems.append(got.url))
+
+    def open_tab(viewer):
+        page = context.new_page()
+        page.goto(viewer.address)
+        return Tab(page)
+
+    yield open_tab
+    context.close()
+    assert not problems

@@ -20,7 +20,7 @@ _WRITERS = {"output": "write_cutouts", "mask": "write_masks", "overlay": "write_
 @option("--mask", metavar="PATH", help="The object in white on black: .png.")
 @option("--overlay", metavar="PATH", help="The picture with the object outlined.")
 @flags.overwrite
-@flags.of(Selection, without=set(Selection.__struct_fields__) - {"bands", "series"})
+@flags.some_of(Selection, "bands", "series")
 @flags.print_pipeline
 def cutout(image: Path | None, overwrite: bool, print_pipeline: bool, **values: Any) -> int:
     """Cut an object out of a picture, given a box around it or points on it.

@@ -55,6 +55,10 @@ def of(struct: type[Options], *, without: Collection[str] = ()) -> Decorator:
     return group(*map(_flag, sorted(fields, key=lambda field: field.name in base)))
 
 
+def some_of(struct: type[Options], *names: str) -> Decorator:
+    return of(struct, without=set(struct.__struct_fields__) - set(names))
+
+
 def _flag(field: Field) -> Decorator:
     name, declared = f"--{field.option.flag or field.name}".replace("_", "-"), field.option
     if field.type == bool | None:
@@ -126,6 +130,5 @@ scheduler = option(
     "--scheduler", metavar="ADDRESS", help="Run tiles and batches on this Dask cluster."
 )
 selection = of(Selection)
-series = of(Selection, without=set(Selection.__struct_fields__) - {"series"})
 counts = option("--counts", metavar="PATH", help="A row per image, with its count: .csv or .tsv.")
 plot = option("--plot", metavar="PATH", help="Plot the result: .png, .svg or .pdf.")

@@ -32,7 +32,7 @@ _WRITERS = {
     type=click.Choice(["objects", "motion"]),
     help="Find the targets: cells, seeds and the like, or what moves before a fixed camera.",
 )
-@flags.of(DetectOptions, without=set(DetectOptions.__struct_fields__) - set(_DETECTING))
+@flags.some_of(DetectOptions, *_DETECTING)
 @option(
     "--tracks",
     metavar="PATH",

@@ -1,37 +1,54 @@
 """`segtrack view`"""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
 from segtrack.cli import flags
 from segtrack.cli.console import announce_compiling, say
 from segtrack.errors import import_extra
+from segtrack.options.frames import Selection
+from segtrack.options.images import FilterOptions
+from segtrack.options.outputs import MeasuringOptions
+from segtrack.options.tracks import TrackOptions
 
 
-@click.command(short_help="Choose regions or targets by looking.")
+@click.command(short_help="Segment, count, cut out or track by looking.")
 @click.argument("file", type=flags.PATH)
 @flags.option(
     "--port", type=click.IntRange(0, 65535), default="any free one", help="The port to listen on."
 )
 @flags.option("--no-browser", is_flag=True, help="Only print the address.")
-@flags.series
-def view(file: Path, port: int | None, no_browser: bool, series: int | None) -> int:
-    """Open an image or a video in a local page, which also shows the matching command.
+@flags.some_of(TrackOptions, "boxes", "outline")
+@flags.some_of(MeasuringOptions, "ruler", "unit", "origin", "smooth")
+@flags.some_of(Selection, "fps", "bands", "series")
+@flags.some_of(FilterOptions, "channel_axis", "spacing")
+def view(file: Path, port: int | None, no_browser: bool, **values: Any) -> int:
+    """Open an image, a volume or a video in a local page, which also shows the matching command.
 
-    From another machine, forward the port first: ssh -L PORT:127.0.0.1:PORT HOST.
+    --boxes carries on from saved work. From another machine, forward the port first:
+    ssh -L PORT:127.0.0.1:PORT HOST.
     """
     import os
     import sys
     import threading
     import webbrowser
 
-    import_extra("flask", "view", "segtrack view")
+    for module in ("flask", "platformdirs"):
+        import_extra(module, "view", "segtrack view")
     from segtrack.view.server import open_viewer
 
-    with announce_compiling(), open_viewer(file, port or 0, series) as viewer:
+    selection = Selection(**flags.pop_options(values, Selection))
+    axes = flags.pop_options(values, FilterOptions)
+    FilterOptions(**axes)  # which checks them
+    tracking = {name: value for name, value in flags.given(values).items() if value is not False}
+    with (
+        announce_compiling(),
+        open_viewer(file, port or 0, selection, **axes, **tracking) as viewer,
+    ):
         click.echo(viewer.address)
-        say(f"serving {file}; Ctrl-C stops")
+        say("; ".join([f"serving {file}", *viewer.bench.notes, "Ctrl-C stops"]))
         # With no display, Python would take over the terminal with a text browser.
         has_screen = sys.platform != "linux" or any(
             map(os.getenv, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER"))

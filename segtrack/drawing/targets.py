@@ -7,9 +7,10 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+# None is red or grey, which on the viewer's timeline mean lost and occluded.
 PALETTE = (
-    (0, 230, 118), (255, 64, 129), (0, 176, 255), (255, 214, 0), (213, 0, 249),
-    (255, 145, 0), (29, 233, 182), (198, 255, 0), (140, 158, 255), (255, 82, 82),
+    (0, 230, 118), (0, 176, 255), (255, 214, 0), (224, 110, 255), (29, 233, 220),
+    (255, 170, 60), (198, 255, 0), (140, 158, 255), (255, 170, 230), (170, 235, 255),
 )  # fmt: skip
 _TRAIL = 60
 _SHIFT = 4  # sub-pixel bits, so that slow boxes glide

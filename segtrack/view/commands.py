@@ -1,21 +1,44 @@
-"""The command line that repeats what the page shows."""
+"""The command line that repeats what the page shows, from any folder."""
 
 import os
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import Any
 
-from segtrack.pipeline.inputs import Input
+import numpy as np
 
+from segtrack.io import numbers
+from segtrack.view.reading import Reading
 
-def spell_command(verb: str, opened: Input, flags: Iterable[str]) -> str:
-    path, series = opened.path, [f"--series={opened.number}"] if opened.number else []
-    name = f".{os.sep}{path}" if str(path).startswith("-") else str(path)
-    words = ["segtrack", verb, name, *series, *flags]
-    if os.name == "nt":
-        return " ".join(word if shlex.quote(word) == word else f'"{word}"' for word in words)
-    return shlex.join(words)
+Flag = tuple[str, ...]  # a flag and its value, which the page keeps on one line
 
 
-def spell_numbers(numbers: Iterable[float]) -> str:
-    """Exactly, so that the command gives the same result."""
-    return ",".join(repr(float(number)).removesuffix(".0") for number in numbers)
+def flags_for(**options: Any) -> Iterator[Flag]:
+    """One for each option that is set. Numbers are exact, so that the result is the same."""
+    for name, value in options.items():
+        flag = f"--{name.replace('_', '-')}"
+        if value is True:
+            yield (flag,)
+        elif isinstance(value, str):
+            yield flag, value
+        elif value is not None and value is not False:
+            yield flag, ",".join(map(numbers.spell, np.ravel(value)))
+
+
+def repeated(name: str, values: Iterable[Any]) -> Iterator[Flag]:
+    for value in values:
+        yield from flags_for(**{name: value})
+
+
+def spell_command(verb: str, reading: Reading, flags: Iterable[Flag]) -> list[str]:
+    """In parts, which make the command when they are joined by spaces."""
+    opened, selection = reading.opened, reading.selection
+    chosen = flags_for(series=opened.number, bands=selection.bands, fps=selection.fps)
+    parts = [("segtrack", verb), (str(opened.path.absolute()),), *chosen, *flags]
+    return [" ".join(map(_quoted, part)) for part in parts]
+
+
+def _quoted(word: str) -> str:
+    if os.name == "nt" and shlex.quote(word) != word:
+        return f'"{word}"'
+    return shlex.quote(word)

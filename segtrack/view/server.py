@@ -4,7 +4,7 @@ import contextlib
 import secrets
 import socket
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,11 +15,18 @@ from werkzeug.serving import BaseWSGIServer, WSGIRequestHandler, make_server
 
 from segtrack import stopping
 from segtrack.errors import DataError, SegtrackError
+from segtrack.options.frames import Selection
 from segtrack.pipeline.inputs import open_one
-from segtrack.view.image import ImageViewer
-from segtrack.view.video import VideoViewer
+from segtrack.view.changes import Superseded
+from segtrack.view.job import in_words
+from segtrack.view.reading import Reading
+from segtrack.view.routes import Routes
+from segtrack.view.workbench import Workbench, open_workbench
 
 _HOST = "127.0.0.1"
+_EVERYTHING = Selection()
+# Not the system's own table, which on Windows may call a script plain text.
+_MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'",
     "Referrer-Policy": "no-referrer",
@@ -37,6 +44,7 @@ class _QuietHandler(WSGIRequestHandler):
 class Viewer:
     server: BaseWSGIServer
     address: str
+    bench: Workbench
 
     def serve(self) -> None:
         self.server.service_actions = stopping.check  # type: ignore[method-assign]
@@ -44,23 +52,27 @@ class Viewer:
 
 
 @contextlib.contextmanager
-def open_viewer(path: Path, port: int, series: int | None = None) -> Iterator[Viewer]:
+def open_viewer(
+    path: Path,
+    port: int,
+    selection: Selection = _EVERYTHING,
+    *,
+    channel_axis: int | str = "auto",
+    spacing: Sequence[float] | None = None,
+    **tracking: Any,
+) -> Iterator[Viewer]:
     """Read the file and take a port. Leaving the block stops any work and removes its files."""
-    # An untagged stack could be either; it is shown as a clip, since the page draws flat pictures.
-    opened = open_one(path, series)
-    source = opened.source.as_clip()
-    with stopping.scratch(Path(tempfile.mkdtemp(prefix="segtrack-"))) as scratch:
-        viewer = (VideoViewer if source.is_clip else ImageViewer)(
-            opened._replace(opened=source), scratch
-        )
-        with contextlib.closing(viewer), _listen(port) as listener:
-            token, port = secrets.token_urlsafe(24), listener.getsockname()[1]
-            app = make_app(viewer, token)
-            server = make_server(
-                _HOST, port, app, True, request_handler=_QuietHandler, fd=listener.fileno()
-            )
-            with server:
-                yield Viewer(server, f"http://{_HOST}:{port}/{token}/")
+    reading = Reading(open_one(path, selection.series), selection, channel_axis, spacing)
+    with (
+        stopping.scratch(Path(tempfile.mkdtemp(prefix="segtrack-"))) as scratch,
+        _listen(port) as listener,
+        open_workbench(reading, scratch, tracking) as bench,
+    ):
+        token, port = secrets.token_urlsafe(24), listener.getsockname()[1]
+        app = make_app(bench, token)
+        handler, descriptor = _QuietHandler, listener.fileno()
+        with make_server(_HOST, port, app, True, request_handler=handler, fd=descriptor) as server:
+            yield Viewer(server, f"http://{_HOST}:{port}/{token}/", bench)
 
 
 def _listen(port: int) -> socket.socket:
@@ -72,13 +84,19 @@ def _listen(port: int) -> socket.socket:
         ) from error
 
 
-def make_app(viewer: ImageViewer | VideoViewer, token: str) -> flask.Flask:
-    app = flask.Flask(__name__, static_url_path=f"/{token}/static")
+def _static(name: str = "index.html") -> flask.Response:
+    kind = _MEDIA_TYPES.get(Path(name).suffix) or flask.abort(404)
+    return flask.send_from_directory(Path(__file__).with_name("static"), name, mimetype=kind)
+
+
+def make_app(bench: Workbench, token: str) -> flask.Flask:
+    app = flask.Flask(__name__, static_folder=None)
     # Any port is allowed, since a tunnel may change it.
     app.config.update(TRUSTED_HOSTS=[_HOST, "localhost"], MAX_CONTENT_LENGTH=2**20)
     routes = flask.Blueprint("viewer", __name__, url_prefix=f"/{token}")
-    routes.add_url_rule("/", "page", lambda: app.send_static_file(viewer.page))
-    viewer.add_routes(routes)
+    routes.add_url_rule("/", "page", _static)
+    routes.add_url_rule("/static/<path:name>", "static", _static)
+    Routes(bench).add_to(routes)
     app.register_blueprint(routes)
 
     @app.before_request
@@ -96,9 +114,9 @@ def make_app(viewer: ImageViewer | VideoViewer, token: str) -> flask.Flask:
     def explain(error: Exception) -> tuple[flask.Response, int]:
         if isinstance(error, HTTPException):
             return flask.jsonify(error=error.description), error.code or 500
-        expected = isinstance(error, SegtrackError | OSError | ValueError)
-        return flask.jsonify(
-            error=str(error) if expected else repr(error)
-        ), 400 if expected else 500
+        if isinstance(error, Superseded):
+            return flask.jsonify(error="the work has changed"), 409
+        is_expected = isinstance(error, SegtrackError | OSError | ValueError)
+        return flask.jsonify(error=in_words(error)), 400 if is_expected else 500
 
     return app

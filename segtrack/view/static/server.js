@@ -1,0 +1,116 @@
+// The page's link to the server, which owns the work. The page sends edits, and shows the state.
+
+const POLL_GAP = 80;
+const RETRY_GAP = 500;
+const PATIENCE = 3; // failures in a row, before the user is told
+
+export let state = null;
+export const link = { pending: 0, error: null, failures: 0 };
+export const isOutOfReach = () => link.failures >= PATIENCE;
+export const sleep = (milliseconds) => new Promise((wake) => setTimeout(wake, milliseconds));
+
+const listeners = [];
+export const onRefresh = (listener) => listeners.push(listener);
+export const refresh = () => state && listeners.forEach((listener) => listener());
+
+export function report(error) {
+  link.error = error?.message ?? error;
+  refresh();
+}
+
+// Asking again may well succeed: the network failed, or the work changed meanwhile.
+class Passing extends Error {}
+
+export async function request(path, options) {
+  const unanswered = () => {
+    throw new Passing("The viewer did not answer. Try that again.");
+  };
+  const response = await fetch(path, options).catch(unanswered);
+  if (response.ok) return response;
+  const { error } = await response.json().catch(unanswered);
+  throw new (response.status === 409 ? Passing : Error)(error);
+}
+
+export const lookUp = (job, name, query = {}) =>
+  request(`${job}/look-up/${name}?${new URLSearchParams(query)}`);
+export const lookUpJson = async (...given) => (await lookUp(...given)).json();
+
+function accept(next) {
+  if (!state || next.revision >= state.revision) state = next;
+}
+
+// The answer is the new state.
+export async function post(path, body = {}) {
+  const response = await request(path, { method: "POST", body: JSON.stringify(body) });
+  accept(await response.json());
+}
+
+export async function watch() {
+  for (;;) {
+    // A hidden tab leaves the browser's few connections to the one in use.
+    if (state && document.hidden)
+      await new Promise((wake) => addEventListener("visibilitychange", wake, { once: true }));
+    try {
+      accept(await (await request(`state?after=${state?.revision ?? -1}`)).json());
+      link.failures = 0;
+    } catch {
+      link.failures++;
+    }
+    refresh();
+    await sleep(link.failures ? RETRY_GAP : POLL_GAP);
+  }
+}
+
+let queue = Promise.resolve();
+const newest = new Map(); // of each gesture's edits; those that it overtakes are not sent
+
+// Requests that change the work go one at a time, in order. Resolves to whether it was taken.
+export function send(action, body = {}, job = state.job) {
+  if (body.gesture) newest.set(body.gesture, body);
+  link.pending++;
+  queueMicrotask(refresh);
+  queue = queue.then(async () => {
+    try {
+      if (body.gesture && newest.get(body.gesture) !== body) return false;
+      await post(`${job}/${action}`, body);
+      link.error = null;
+      return true;
+    } catch (error) {
+      link.error = error.message;
+      return false;
+    } finally {
+      link.pending--;
+      queueMicrotask(refresh);
+    }
+  });
+  return queue;
+}
+
+export const edit = (kind, fields = {}) => send("edit", { kind, ...fields });
+export const set = (values) => edit("Set", { values });
+export const whenSent = () => queue;
+
+// Returns a function that takes the key of what is wanted, and loads it unless it has been.
+// One load runs at a time. One that fails in passing is tried again at the next refresh.
+export function keptCurrent(load) {
+  let wanted, loaded, running;
+  async function catchUp() {
+    while (JSON.stringify(wanted) !== loaded) {
+      const key = wanted;
+      try {
+        await load(key);
+      } catch (error) {
+        if (error instanceof Passing || error instanceof TypeError) {
+          if (key === wanted) return;
+          continue;
+        }
+        link.error = error.message;
+      }
+      loaded = JSON.stringify(key);
+    }
+  }
+  return (key) => {
+    if (JSON.stringify(key) !== JSON.stringify(wanted)) wanted = key;
+    return (running ??= catchUp().finally(() => (running = null)));
+  };
+}
