@@ -34,9 +34,9 @@ def slide(chromium: str, address: str) -> list[float]:
         browser = playwright.chromium.launch(executable_path=chromium)
         page = browser.new_page(viewport={"width": 1280, "height": 720})
         page.goto(address)
-        page.wait_for_selector("#merge:enabled")
+        page.wait_for_selector('body[aria-busy="false"]')
         page.mouse.move(470, 230)  # the region under the pointer is redrawn too
-        page.wait_for_selector("#region dd")
+        page.wait_for_selector("#figures dd")
         return page.evaluate(SLIDE)
 
 

@@ -5,7 +5,6 @@ import threading
 from collections.abc import Generator
 from typing import Any
 
-import cv2
 import msgspec
 import numpy as np
 
@@ -16,10 +15,9 @@ from segtrack.pipeline.frame import Frame
 from segtrack.pipeline.sources import source_frames
 from segtrack.view.changes import Changes
 from segtrack.view.reading import Reading
-from segtrack.view.screen import Look, Screen
+from segtrack.view.screen import Encoded, Look, Screen
 
-_PREVIEW_SIDE = 1280
-_KEPT_BYTES = 2**29
+_KEPT_BYTES = 2**27  # of previews; later frames are sought when they are asked for
 _NEAR = 30  # frames; to one further on, a seek is quicker than decoding
 
 
@@ -35,7 +33,7 @@ class Clip:
         self.times: list[float] = []
         self.damage: str | None = None
         self._reading, self._changes, self._index = reading, changes, FrameIndex(source)
-        self._previews: list[bytes] = []
+        self._previews: list[Encoded] = []
         self._is_complete, self._turn = False, threading.Lock()
         self._cursor = self._frames_from(0)
         self.first = self._latest = next(self._cursor)
@@ -82,30 +80,21 @@ class Clip:
             "count": max(len(self.times), 1),
             "width": width,
             "height": height,
-            "preview_side": _PREVIEW_SIDE,
             "is_timed": origin.is_timed,
             "plays_in_time": origin.rate is not None,
             "damage": self.damage,
         }
 
-    def encoded(self, index: int, look: Look, is_full: bool) -> tuple[bytes, str]:
+    def encoded(self, index: int, look: Look, is_full: bool) -> Encoded:
         if look == Look() and not is_full and index < len(self._previews):
-            return self._previews[index], "image/jpeg"
-        return self._encode(self.frame(index).image, look, is_full), "image/jpeg"
+            return self._previews[index]
+        return self._screen.encode(self.frame(index).image, look, is_full)
 
     def _frames_from(self, start: int) -> Generator[Frame, None, None]:
         selection = msgspec.structs.replace(self._reading.selection, start=start)
         return source_frames(
             self._index.starting_at(start), self._reading.opened.stem, selection, lazy=False
         )
-
-    def _encode(self, image: np.ndarray, look: Look, is_full: bool) -> bytes:
-        picture = self._screen.show(image, look)
-        if (scale := _PREVIEW_SIDE / max(picture.shape[:2])) < 1 and not is_full:
-            size = [max(round(side * scale), 1) for side in picture.shape[1::-1]]
-            picture = cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
-        picture = cv2.cvtColor(picture, cv2.COLOR_RGB2BGR)
-        return cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 90])[1].tobytes()
 
     def _read_through(self) -> None:
         kept, selection = 0, self._reading.selection
@@ -116,8 +105,10 @@ class Clip:
                     if self._changes.is_closed:
                         break
                     if kept < _KEPT_BYTES:
-                        self._previews.append(self._encode(load().image, Look(), is_full=False))
-                        kept += len(self._previews[-1])
+                        self._previews.append(
+                            self._screen.encode(load().image, Look(), is_full=False)
+                        )
+                        kept += len(self._previews[-1][0])
                     self.times.append(index / selection.fps if selection.fps else time)
                     self._changes.announce()
         except (SegtrackError, OSError) as error:

@@ -34,7 +34,7 @@ def spell_command(verb: str, reading: Reading, flags: Iterable[Flag]) -> list[st
     """In parts, which make the command when they are joined by spaces."""
     opened, selection = reading.opened, reading.selection
     chosen = flags_for(series=opened.number, bands=selection.bands, fps=selection.fps)
-    parts = [("segtrack", verb), (str(opened.path.absolute()),), *chosen, *flags]
+    parts = [("segtrack", verb), (str(reading.path),), *chosen, *flags]
     return [" ".join(map(_quoted, part)) for part in parts]
 
 

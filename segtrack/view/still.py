@@ -8,12 +8,11 @@ import numpy as np
 
 from segtrack import defaults
 from segtrack.axes import UNNAMED
-from segtrack.drawing.regions import encode_png
 from segtrack.errors import DataError
 from segtrack.pipeline.frame import Frame
 from segtrack.pipeline.sources import source_frames
 from segtrack.view.reading import Reading
-from segtrack.view.screen import Look, Screen
+from segtrack.view.screen import Encoded, Look, Screen
 
 _SAMPLED_SLICES = 8
 
@@ -63,9 +62,9 @@ class Still:
         facts = {"kind": "slices", "count": count, "width": width, "height": height}
         return facts | self.screen.describe()
 
-    def encoded(self, index: int, look: Look, is_full: bool) -> tuple[bytes, str]:
+    def encoded(self, index: int, look: Look, is_full: bool) -> Encoded:
         self.check_voxel(0, 0, index)
-        return encode_png(self.screen.show(self.slices[index], look)), "image/png"
+        return self.screen.encode(self.slices[index], look, is_full)
 
     def check_voxel(self, x: int, y: int, index: int = 0) -> None:
         depth, height, width, _ = self.slices.shape

@@ -48,7 +48,7 @@ class Workbench:
         revision, job = self.changes.revision, self._open
         return job.state() | {
             "revision": revision,
-            "name": job.reading.opened.path.absolute().name,
+            "name": job.reading.path.name,
             "job": job.name,
             "jobs": list(self.jobs),
             "exporting": dict(self.downloads[job.name].progress),

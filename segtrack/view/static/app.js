@@ -65,7 +65,7 @@ const loadScene = keptCurrent(async (key) => {
     ]);
     if (picture !== scene.picture) scene.picture?.close();
     scene = { ...key, picture, overlay };
-    queueMicrotask(refresh);
+    refresh();
   } finally {
     isLoading = false;
   }

@@ -35,6 +35,21 @@ export function showList(list, items, keyOf, create, update = () => {}) {
   }
 }
 
+// A list's item that becomes the current one is brought into view. Only its list scrolls.
+export function setCurrent(item, isCurrent) {
+  if (isCurrent && item.ariaCurrent !== "true") {
+    requestAnimationFrame(() => {
+      if (!item.isConnected) return;
+      const [own, list] = [item, item.parentElement].map((one) => one.getBoundingClientRect());
+      item.parentElement.scrollTop += Math.min(
+        own.top - list.top,
+        Math.max(own.bottom - list.bottom, 0),
+      );
+    });
+  }
+  item.ariaCurrent = String(isCurrent);
+}
+
 // Each choice is [value, text].
 export const showChoices = (select, choices) =>
   showList(select, choices, String, ([value, text]) => new Option(text, value));

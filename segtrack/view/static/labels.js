@@ -7,6 +7,7 @@ import { lookUp, state } from "./server.js";
 const RIM = 0x90000000; // ABGR
 const HIGHLIGHT = 0x50ffffff;
 const layer = new OffscreenCanvas(1, 1);
+let drawn = []; // what the layer was drawn from
 
 export const packed = (hex) =>
   0xff000000 | Number.parseInt(hex.slice(5, 7) + hex.slice(3, 5) + hex.slice(1, 3), 16);
@@ -38,41 +39,49 @@ export class LabelView {
     return isOther;
   }
 
-  // Boundaries are found at the screen's resolution, so they cost the same for any picture and zoom.
   paint(context, stage, labels, groups, colourOf) {
     const { clientWidth: width, clientHeight: height } = stage.canvas;
     if (!width || !height) return;
-    const toPicture = (count, start, size) =>
-      Int32Array.from({ length: count }, (_, at) => {
-        const place = Math.floor((at + 0.5 - start) / stage.scale);
-        return place < size ? place : -1;
-      });
-    const columns = toPicture(width, stage.left, stage.width);
-    const rows = toPicture(height, stage.top, stage.height);
-    const marks = new ImageData(width, height);
-    const colours = new Uint32Array(marks.data.buffer);
-    const above = new Int32Array(width).fill(-1);
     const lit = this.#pointedGroup(labels, groups);
-    for (let y = 0; y < height - 1; y++) {
-      if (rows[y] < 0) continue;
-      const row = rows[y] * stage.width;
-      for (let x = 0, before = -1; x < width - 1; x++) {
-        if (columns[x] < 0) continue;
-        const group = groups[labels[row + columns[x]]];
-        const at = y * width + x;
-        const other = before >= 0 && group !== before ? before : above[x];
-        if (other >= 0 && other !== group) {
-          colours[at] = colourOf(group || other);
-          colours[at + 1] = colours[at + width] = RIM;
-        } else if (group === lit && lit) colours[at] ||= HIGHLIGHT;
-        before = above[x] = group;
-      }
-    }
-    Object.assign(layer, { width, height }).getContext("2d").putImageData(marks, 0, 0);
+    const inputs = [labels, groups, lit, width, height, stage.left, stage.top, stage.scale];
+    if (inputs.some((input, at) => input !== drawn[at]))
+      drawLayer(stage, labels, groups, lit, colourOf);
+    drawn = inputs;
     context.save();
     context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
     context.imageSmoothingEnabled = false;
     context.drawImage(layer, 0, 0);
     context.restore();
   }
+}
+
+// Boundaries are found at the screen's resolution, so they cost the same for any picture and zoom.
+function drawLayer(stage, labels, groups, lit, colourOf) {
+  const { clientWidth: width, clientHeight: height } = stage.canvas;
+  const toPicture = (count, start, size) =>
+    Int32Array.from({ length: count }, (_, at) => {
+      const place = Math.floor((at + 0.5 - start) / stage.scale);
+      return place < size ? place : -1;
+    });
+  const columns = toPicture(width, stage.left, stage.width);
+  const rows = toPicture(height, stage.top, stage.height);
+  const marks = new ImageData(width, height);
+  const colours = new Uint32Array(marks.data.buffer);
+  const above = new Int32Array(width).fill(-1);
+  for (let y = 0; y < height - 1; y++) {
+    if (rows[y] < 0) continue;
+    const row = rows[y] * stage.width;
+    for (let x = 0, before = -1; x < width - 1; x++) {
+      if (columns[x] < 0) continue;
+      const group = groups[labels[row + columns[x]]];
+      const at = y * width + x;
+      const other = before >= 0 && group !== before ? before : above[x];
+      if (other >= 0 && other !== group) {
+        colours[at] = colourOf(group || other);
+        colours[at + 1] = colours[at + width] = RIM;
+      } else if (group === lit && lit) colours[at] ||= HIGHLIGHT;
+      before = above[x] = group;
+    }
+  }
+  Object.assign(layer, { width, height }).getContext("2d").putImageData(marks, 0, 0);
 }

@@ -9,9 +9,18 @@ export const link = { pending: 0, error: null, failures: 0 };
 export const isOutOfReach = () => link.failures >= PATIENCE;
 export const sleep = (milliseconds) => new Promise((wake) => setTimeout(wake, milliseconds));
 
-const listeners = [];
-export const onRefresh = (listener) => listeners.push(listener);
-export const refresh = () => state && listeners.forEach((listener) => listener());
+let render, isDue;
+export const onRefresh = (listener) => (render = listener);
+
+// However many things ask for it in one turn, the page is filled in once.
+export function refresh() {
+  if (isDue) return;
+  isDue = true;
+  queueMicrotask(() => {
+    isDue = false;
+    if (state) render();
+  });
+}
 
 export function report(error) {
   link.error = error?.message ?? error;
@@ -68,7 +77,7 @@ const newest = new Map(); // of each gesture's edits; those that it overtakes ar
 export function send(action, body = {}, job = state.job) {
   if (body.gesture) newest.set(body.gesture, body);
   link.pending++;
-  queueMicrotask(refresh);
+  refresh();
   queue = queue.then(async () => {
     try {
       if (body.gesture && newest.get(body.gesture) !== body) return false;
@@ -80,7 +89,7 @@ export function send(action, body = {}, job = state.job) {
       return false;
     } finally {
       link.pending--;
-      queueMicrotask(refresh);
+      refresh();
     }
   });
   return queue;

@@ -1,6 +1,6 @@
 // The list of targets. The selected one also shows its marks, each of which can be deleted.
 
-import { $, chip, setText, showList } from "../dom.js";
+import { $, chip, setCurrent, setText, showList } from "../dom.js";
 import { bind, show } from "../fields.js";
 import { changeLook, look } from "../look.js";
 import { currentIndex, stepTo } from "../pager.js";
@@ -33,21 +33,15 @@ function showMarks(list, { key, marks }) {
       () => edit("Unmark", { key, first: frame, last: frame }),
       () => stepTo(frame),
     );
-  showList(
-    list,
-    marks,
-    String,
-    create,
-    (item, [frame]) => (item.ariaCurrent = String(frame === currentIndex())),
+  showList(list, marks, String, create, (item, [frame]) =>
+    setCurrent(item, frame === currentIndex()),
   );
 }
 
 function updateRow(row, target) {
   const part = (name) => row.querySelector(`.${name}`);
   const [isSelected, isCorrected] = [target.key === look.selected, target.key === tool.key];
-  if (isSelected && row.ariaCurrent !== "true")
-    requestAnimationFrame(() => row.scrollIntoView({ block: "nearest" }));
-  row.ariaCurrent = String(isSelected);
+  setCurrent(row, isSelected);
   setText(part("badge"), String(target.id));
   part("badge").style.background = target.colour;
   part("name").placeholder = `Target ${target.id}`;

@@ -1,6 +1,6 @@
 // A lane for each target: its score and state through the clip, and the user's marks.
 
-import { $, make, setText, showList, themeColour } from "../dom.js";
+import { $, make, setCurrent, setText, showList, themeColour } from "../dom.js";
 import { changeLook, look } from "../look.js";
 import { currentIndex, stepTo } from "../pager.js";
 import { refresh, state } from "../server.js";
@@ -46,7 +46,7 @@ function drawLane(canvas, { lane, colour, marks }) {
   Object.assign(context, { fillStyle: "#fff", strokeStyle: "#000" });
   for (const [frame] of marks) {
     const x = Math.min(Math.max(placeOf(frame) * width, 5), width - 5);
-    if (marks.length > MOST_DIAMONDS) context.fillRect(x, 0, 1, 3);
+    if (marks.length > MOST_DIAMONDS) context.fillRect(placeOf(frame) * width - 0.5, 0, 1, 3);
     else {
       const diamond = new Path2D(`M${x} ${height / 2 - 5}l5 5l-5 5l-5 -5z`);
       context.fill(diamond);
@@ -79,7 +79,7 @@ export function showTimeline() {
     ({ key }) => key,
     createLane,
     (item, target) => {
-      item.ariaCurrent = String(target.key === look.selected);
+      setCurrent(item, target.key === look.selected);
       setText(item.firstChild, labelOf(target));
       item.firstChild.style.color = target.colour;
     },

@@ -7,7 +7,7 @@ export const tool = { name: null, key: null };
 
 export function useTool(name, key = null) {
   Object.assign(tool, { name, key });
-  queueMicrotask(refresh);
+  refresh();
 }
 
 export const toggleTool = (name, key = null) =>
