@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import shlex
 import shutil
 import threading
@@ -50,7 +51,7 @@ class Tab:
         self.page.get_by_role("button", name=name, exact=True).first.click()
 
     def field(self, label):
-        return self.page.get_by_label(label).locator("visible=true")
+        return self.page.get_by_label(re.compile(rf"^\s*{label}")).locator("visible=true")
 
     def type(self, label, text):
         self.field(label).first.fill(text)
