@@ -10,11 +10,13 @@ import shutil
 import sys
 import tempfile
 import threading
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import Page, sync_playwright
 
 import segtrack
 from segtrack import stages
@@ -25,6 +27,8 @@ ROOT = Path(__file__).resolve().parents[1]
 PHOTO, CLIP = ROOT / "data" / "coffee.png", ROOT / "data" / "box.mp4"
 SAMPLES = ROOT / "data" / "objects"
 CUP, SPOON = (75, 15, 410, 375), (360, 280)
+MARKS = "name,frame,x,y,width,height\nbox,0,278,20,272,210\npen,0,205,216,100,14\n"
+IDLE = 'body[aria-busy="false"]'
 SWEEPS = {
     "merge": (0, 0.2, 0.5, 0.8),
     "spatial_bandwidth": (2, 5, 12, 30),
@@ -110,19 +114,34 @@ def cutout_steps() -> list[np.ndarray]:
     return [photo, *results]
 
 
-def browse() -> None:
-    path = Path(shutil.copy(PHOTO, PHOTO.name))  # the page shows the path
-    with sync_playwright() as playwright, open_viewer(path, 0) as viewer:
+def browse(name: str, source: Path, use: Callable[[Page], object], **options: Any) -> None:
+    """Save the viewer's page, once it shows some figures."""
+    path = Path(shutil.copy(source, source.name))  # the page shows the path
+    with sync_playwright() as playwright, open_viewer(path, 0, **options) as viewer:
         threading.Thread(target=viewer.serve, daemon=True).start()
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1280, "height": 720})
+        page = browser.new_page(viewport={"width": 1280, "height": 680})
         page.goto(viewer.address)
-        page.wait_for_selector("#merge:enabled")
-        page.mouse.move(470, 230)
-        page.wait_for_selector("#region dd")
+        page.wait_for_selector(IDLE, timeout=0)
+        use(page)
+        page.wait_for_selector(f"{IDLE} #figures dd")
         screenshot = np.frombuffer(page.screenshot(), np.uint8)
-        save("viewer.jpg", [cv2.imdecode(screenshot, cv2.IMREAD_COLOR_RGB)], 720)
+        save(name, [cv2.imdecode(screenshot, cv2.IMREAD_COLOR_RGB)], 680)
         viewer.server.shutdown()
+
+
+def count_cells(page: Page) -> None:
+    page.get_by_role("tab", name="Objects").click()
+    page.wait_for_selector(f"{IDLE} #object-count")
+    page.mouse.click(722, 605)
+    page.get_by_text("Restore 1").wait_for()
+    page.mouse.move(560, 370)
+
+
+def review_clip(page: Page) -> None:
+    page.get_by_label("Name").first.click()
+    page.locator("#scrub").fill("130")
+    page.wait_for_selector('#stage[data-index="130"]')
 
 
 def main() -> None:
@@ -155,11 +174,14 @@ def main() -> None:
             example("walkers", balls),
         ],
     )
-    browse()
+    browse("viewer.jpg", SAMPLES / "nuclei.tif", count_cells)
+    Path("marks.csv").write_text(MARKS)
+    browse("viewer_clip.jpg", CLIP, review_clip, boxes="marks.csv", outline=True)
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
+        os.environ["XDG_DATA_HOME"] = scratch  # where the viewer saves its marks
         main()
         os.chdir(ROOT)

@@ -1,13 +1,11 @@
 import os
 import shutil
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
 import cv2
 import pytest
 from hypothesis import HealthCheck, settings
-from rerun import rerun_with
 
 from segtrack.cli.main import main
 
@@ -25,22 +23,8 @@ settings.load_profile("seeded")
 
 
 def pytest_collection_modifyitems(items):
-    items.sort(key=lambda item: "bounds_checked" in item.fixturenames)
-
-
-@pytest.fixture(scope="session", autouse=True)
-def background(request):
-    """The run with bounds checks takes a minute, so it goes on beside the other tests."""
-    with ThreadPoolExecutor(1) as pool:
-        last = request.session.items[-1]
-        is_wanted = "bounds_checked" in last.fixturenames and not os.getenv("NUMBA_BOUNDSCHECK")
-        words = ("NUMBA_BOUNDSCHECK", "-W", "error::RuntimeWarning", str(last.path))
-        yield pool.submit(rerun_with, *words) if is_wanted else None
-
-
-@pytest.fixture
-def bounds_checked(background):
-    return background.result()
+    """The longest test goes first, so that the others can go on beside it."""
+    items.sort(key=lambda item: item.name != "test_with_bounds_checks_on")
 
 
 class Outcome(NamedTuple):

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
+from rerun import rerun_with
 from scenes import assert_valid_labels
 
 import segtrack
@@ -32,7 +33,8 @@ def images(draw, shape):
 
 
 @pytest.mark.skipif(CHECKED, reason="this is that process")
-def test_with_bounds_checks_on(bounds_checked):
+def test_with_bounds_checks_on():
+    bounds_checked = rerun_with("NUMBA_BOUNDSCHECK", "-W", "error::RuntimeWarning", __file__)
     assert "9 passed" in bounds_checked.stdout, bounds_checked.stdout
     assert bounds_checked.returncode == 0
 

@@ -85,6 +85,7 @@ def test_prompts_are_read_as_they_were_written():
     [
         ("a,0,5,5,,,plus", "row 2, column mark: 'plus' needs a width"),
         (",0,5,5,,,off", "row 2: it needs the name"),
+        ("a,0,5,5,9,9,\nA,4,,,,,end", "row 3: it needs the name"),
         ("a,0,,5,,,on", "row 2, column x: the cell is empty"),
     ],
 )

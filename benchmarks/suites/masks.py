@@ -11,7 +11,7 @@ from benchmarks.bench import Bench, Method
 from benchmarks.data import BUNDLED_PHOTO, Clip, mask_clips, read_rgb
 from benchmarks.figures import FRAME_RATE, TIME, Measure, Table, percent, ratio
 from benchmarks.scoring.boxes import overlaps
-from benchmarks.scoring.clicks import deepest_point
+from benchmarks.scoring.clicks import correcting_click, deepest_point
 from benchmarks.scoring.objects import mask_iou
 from benchmarks.suites.tracking import (
     COLOUR,
@@ -31,6 +31,7 @@ TOUCHING = Measure("`tracked` masks that touch the truth", percent)
 BOX_IOU = Measure("Box IoU", better="higher", tolerance=0.02)
 FOUND = Measure("Clips with 0.5 or more", percent)
 TARGET_COUNTS, CROWD_FRAMES = (10, 100), 10
+CLICKS, CLICKED_FRAMES, POOR = 3, slice(6, None, 12), 0.75
 
 
 class Result(NamedTuple):
@@ -122,6 +123,33 @@ def first_boxes(bench: Bench, clips: list[Clip]) -> Table:
     return table
 
 
+def clicked(frame: np.ndarray, mask: np.ndarray, truth: np.ndarray) -> Iterator[np.ndarray]:
+    """The mask, and then as each further click corrects it."""
+    yield (latest := mask)
+    clicks: dict[str, list[tuple[int, int]]] = {"points": [], "exclude": []}
+    for _ in range(CLICKS):
+        point, is_on = correcting_click(latest, truth)
+        clicks["points" if is_on else "exclude"].append(point)
+        several = segtrack.MultiTracker(outline=True)
+        several.correct(several.add(frame, mask=mask), frame, **clicks)
+        yield (latest := several.targets[0].mask)
+
+
+def corrections(clips: list[Clip]) -> Table:
+    ious = []
+    for clip in (clip for clip in clips if clip.is_held_out):
+        truths, frames = clip.masks(), clip.frames()
+        tracked = zip(frames, from_box(frames, clip, truths[0]), truths, strict=True)
+        for frame, target, truth in list(tracked)[CLICKED_FRAMES]:
+            if target.area and truth.any():
+                ious.append([mask_iou(one, truth) for one in clicked(frame, target.mask, truth)])
+    table, ious = Table("Correcting a tracked mask"), np.array(ious)
+    measures = [Measure("As tracked"), *(Measure(f"Click {n + 1}") for n in range(CLICKS))]
+    for name, rows in (("Every mask", ious), (f"Those below {POOR}", ious[ious[:, 0] < POOR])):
+        table.add(f"{name} ({len(rows)})", dict(zip(measures, rows.mean(0), strict=True)))
+    return table
+
+
 def run(bench: Bench) -> Iterator[Table]:
     clips = mask_clips(bench.data)
     runs = dict(bench.compare([DEFAULT, COLOUR, CSRT], track_clip, clips, warm_up=True))
@@ -129,4 +157,5 @@ def run(bench: Bench) -> Iterator[Table]:
     yield accuracy("DAVIS boxes", runs)
     yield first_boxes(bench, clips)
     if bench.is_full:
+        yield corrections(clips)
         yield crowds()

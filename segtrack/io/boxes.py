@@ -46,11 +46,14 @@ def read_boxes(path: Path) -> list[Prompt]:
     if kind == "tracks" and not any(one.id for one in boxes):
         raise DataError(f"{path}: its boxes have no ids, so they are detections: use --detections")
     prompts: dict[object, Prompt] = {}
+    started = {one.id for one in boxes if one.id and _can_start(one)}
     for one in boxes:
         # A target's clicks in one frame are one prompt.
         slot = (one.id, one.frame, bool(one.click)) if one.id else one.row
-        if not one.id and (one.click == "off" or one.is_outside):
-            raise DataError(f"{path}: row {one.row}: it needs the name of the target that it marks")
+        if kind == "marks" and not _can_start(one) and one.id not in started:
+            raise DataError(
+                f"{path}: row {one.row}: it needs the name of a target that has a box or an on click"
+            )
         if one.click:
             place: Any = _with_click(prompts[slot].place if slot in prompts else Clicks(), one)
         elif slot in prompts:
@@ -69,6 +72,10 @@ def read_boxes(path: Path) -> list[Prompt]:
         if one.click and (one.id, one.frame, False) in prompts:
             prompts[one.id, one.frame, True] = prompts.pop((one.id, one.frame, True))
     return [*prompts.values(), *(_ends(boxes) if kind == "tracks" else ())]
+
+
+def _can_start(one: Annotation) -> bool:
+    return one.click != "off" and not one.is_outside
 
 
 def _with_click(clicks: Clicks, one: Annotation) -> Clicks:
