@@ -52,7 +52,7 @@ def read_boxes(path: Path) -> list[Prompt]:
         slot = (one.id, one.frame, bool(one.click)) if one.id else one.row
         if kind == "marks" and not _can_start(one) and one.id not in started:
             raise DataError(
-                f"{path}: row {one.row}: it needs the name of a target that has a box or an on click"
+                f"{path}: row {one.row}: it needs the name of a target with a box or an on click"
             )
         if one.click:
             place: Any = _with_click(prompts[slot].place if slot in prompts else Clicks(), one)
