@@ -10,8 +10,7 @@ NO_ROW = -1  # in `left_out`: every point counts
 ROOT, NO_NODE = 1, 0
 _MOST_LEAF_SIZE = 64
 _VECTOR_SIZE = 8  # a leaf holds whole SIMD vectors
-_CUTOFF_GROWTH = 16  # of the search for a nearest point, from one attempt to the next
-_LARGEST_CUTOFF = 1e300
+_MANY_DIMENSIONS, _GROUP = 8, 32
 
 
 class Tree(NamedTuple):
@@ -62,17 +61,23 @@ def build_tree(points: np.ndarray, weights: np.ndarray) -> Tree:
 
 
 @inlined
+def _square_to(tree: Tree, query: np.ndarray, node: int) -> float:
+    """The squared distance to a node's box."""
+    square = 0.0
+    for axis in range(len(query)):
+        below, above = tree.lows[node, axis] - query[axis], query[axis] - tree.highs[node, axis]
+        square += max(below, above, 0.0) ** 2
+    return square
+
+
+@inlined
 def next_leaf(tree: Tree, query: np.ndarray, cutoff: float, node: int) -> int:
     """From `node` on, depth first, the first leaf node whose box is near enough; else `NO_NODE`.
 
     `query` is (dimensions,) float64, and `cutoff` is a squared distance from it.
     """
     while node != NO_NODE:
-        square = 0.0
-        for axis in range(len(query)):
-            below, above = tree.lows[node, axis] - query[axis], query[axis] - tree.highs[node, axis]
-            square += max(below, above, 0.0) ** 2
-        if square > cutoff:
+        if _square_to(tree, query, node) > cutoff:
             node = skip_subtree(node)
         elif node >= len(tree.points):
             return node
@@ -104,10 +109,36 @@ def fill_squares(
     """
     for i in range(len(squares)):
         squares[i] = (points[0, i] - query[0]) ** 2 - baseline
-    for axis in range(1, len(query)):
+    # Four axes at a time spare most of the loads and stores of `squares`.
+    rest = 1 + (len(query) - 1) % 4
+    for axis in range(1, rest):
         origin = query[axis]
         for i in range(len(squares)):
             squares[i] += (points[axis, i] - origin) ** 2
+    for axis in range(rest, len(query), 4):
+        a, b, c, d = query[axis], query[axis + 1], query[axis + 2], query[axis + 3]
+        for i in range(len(squares)):
+            first = (points[axis, i] - a) ** 2 + (points[axis + 1, i] - b) ** 2
+            squares[i] += first + (points[axis + 2, i] - c) ** 2 + (points[axis + 3, i] - d) ** 2
+
+
+@inlined
+def group_size(dimensions: int) -> int:
+    """How many queries walk the tree side by side.
+
+    In many dimensions each visits most leaves, so several use a leaf while it is cached.
+    """
+    return _GROUP if dimensions >= _MANY_DIMENSIONS else 1
+
+
+@inlined
+def earliest(nodes: np.ndarray) -> int:
+    """The first leaf, depth first, that any of a group waits at; else `NO_NODE`."""
+    first = NO_NODE
+    for node in nodes:
+        if node != NO_NODE and (first == NO_NODE or node < first):
+            first = node
+    return first
 
 
 @compiled_sums
@@ -123,18 +154,39 @@ def nearest_squares(tree: Tree, queries: np.ndarray, left_out: np.ndarray) -> np
         (count,) float64.
     """
     nearest = np.full(len(queries), np.inf)
-    squares = np.empty(tree.weights.shape[1])
-    for index in range(len(queries)):
-        query, cutoff = queries[index], 1 / _CUTOFF_GROWTH
-        # Leaves come in the tree's order, not by distance, so a small cutoff is tried first.
-        while nearest[index] > cutoff / _CUTOFF_GROWTH and cutoff < _LARGEST_CUTOFF:
-            node = next_leaf(tree, query, cutoff, ROOT)
-            while node != NO_NODE:
-                leaf = leaf_of(tree, node)
-                fill_squares(tree.points[leaf], query, 0.0, squares)
-                for i in range(len(squares)):
-                    if squares[i] < nearest[index] and tree.rows[leaf, i] != left_out[index]:
-                        nearest[index] = squares[i]
-                node = next_leaf(tree, query, min(cutoff, nearest[index]), skip_subtree(node))
-            cutoff *= _CUTOFF_GROWTH
+    squares, size = np.empty(tree.weights.shape[1]), group_size(queries.shape[1])
+    waiting = np.full(size, NO_NODE)
+    for start in range(0, len(queries), size):
+        members = range(start, min(start + size, len(queries)))
+        # Leaves come in the tree's order, not by distance, so a likely one gives the first bound.
+        for index in members:
+            query, node = queries[index], ROOT
+            while node < len(tree.points):
+                is_right = _square_to(tree, query, 2 * node + 1) < _square_to(tree, query, 2 * node)
+                node = 2 * node + is_right
+            nearest[index] = _nearest_in(tree, node, query, left_out[index], squares)
+            waiting[index - start] = next_leaf(tree, query, nearest[index], ROOT)
+        node = earliest(waiting)
+        while node != NO_NODE:
+            for index in members:
+                if waiting[index - start] == node:
+                    query = queries[index]
+                    own = _nearest_in(tree, node, query, left_out[index], squares)
+                    nearest[index] = min(nearest[index], own)
+                    waiting[index - start] = next_leaf(
+                        tree, query, nearest[index], skip_subtree(node)
+                    )
+            node = earliest(waiting)
+    return nearest
+
+
+@inlined
+def _nearest_in(
+    tree: Tree, node: int, query: np.ndarray, left_out: int, squares: np.ndarray
+) -> float:
+    leaf, nearest = leaf_of(tree, node), np.inf
+    fill_squares(tree.points[leaf], query, 0.0, squares)
+    for i in range(len(squares)):
+        if squares[i] < nearest and tree.rows[leaf, i] != left_out:
+            nearest = squares[i]
     return nearest

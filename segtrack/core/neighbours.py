@@ -21,7 +21,9 @@ from segtrack.core.kd_tree import (
     NO_NODE,
     ROOT,
     Tree,
+    earliest,
     fill_squares,
+    group_size,
     leaf_of,
     next_leaf,
     skip_subtree,
@@ -61,24 +63,35 @@ def sum_moments(
     second_moment = np.zeros((count if wanted & SECOND_MOMENT else 0, dimensions, dimensions))
     leaf_size = tree.weights.shape[1]
     squares, kernel_weights = np.empty(leaf_size), np.empty(leaf_size)
-    for index in range(count):
-        query, limit = queries[index], cutoff + baselines[index]
-        node = next_leaf(tree, query, limit, ROOT)
+    size = group_size(dimensions)
+    waiting = np.full(size, NO_NODE)  # the next leaf of each query in a group
+    for start in range(0, count, size):
+        members = range(start, min(start + size, count))
+        for index in members:
+            waiting[index - start] = next_leaf(
+                tree, queries[index], cutoff + baselines[index], ROOT
+            )
+        node = earliest(waiting)
         while node != NO_NODE:
             leaf = leaf_of(tree, node)
             points, weights = tree.points[leaf], tree.weights[leaf]
-            fill_squares(points, query, baselines[index], squares)
-            if wanted & DENSITY:
-                density[index] += _sum_profile(kernel, weights, squares)
-            if wanted & FIRST_MOMENT:
-                total = _fill_shift_weights(kernel, weights, squares, kernel_weights)
-                if total > 0:
-                    weight_sum[index] += total
-                    _add_first_moment(points, query, kernel_weights, first_moment[index])
-            if wanted & SECOND_MOMENT:
-                _fill_hessian_weights(kernel, weights, squares, kernel_weights)
-                _add_second_moment(points, query, kernel_weights, second_moment[index])
-            node = next_leaf(tree, query, limit, skip_subtree(node))
+            for index in members:
+                if waiting[index - start] != node:
+                    continue
+                query, limit = queries[index], cutoff + baselines[index]
+                fill_squares(points, query, baselines[index], squares)
+                if wanted & DENSITY:
+                    density[index] += _sum_profile(kernel, weights, squares)
+                if wanted & FIRST_MOMENT:
+                    total = _fill_shift_weights(kernel, weights, squares, kernel_weights)
+                    if total > 0:
+                        weight_sum[index] += total
+                        _add_first_moment(points, query, kernel_weights, first_moment[index])
+                if wanted & SECOND_MOMENT:
+                    _fill_hessian_weights(kernel, weights, squares, kernel_weights)
+                    _add_second_moment(points, query, kernel_weights, second_moment[index])
+                waiting[index - start] = next_leaf(tree, query, limit, skip_subtree(node))
+            node = earliest(waiting)
     return density, weight_sum, first_moment, second_moment
 
 

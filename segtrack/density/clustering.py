@@ -19,7 +19,7 @@ from segtrack.density.convergence import (
     examine,
     sufficient_conditions,
 )
-from segtrack.density.estimate import evaluate
+from segtrack.density.estimate import Density
 from segtrack.density.samples import Whitening, as_matrix, as_points, as_weights, make_samples
 from segtrack.options.declaration import with_options
 from segtrack.options.points import ClusterOptions
@@ -119,7 +119,7 @@ class Clustering:
             if np.linalg.norm(positions[-1] - positions[-2]) < tol:
                 break
         whitened = np.array(positions)
-        densities = evaluate(samples, self._whitening, whitened).value
+        densities = Density(samples, self._whitening, whitened).value
         return Trajectory(self._whitening.undo(whitened), densities)
 
     def _whiten(self, points: ArrayLike) -> np.ndarray:

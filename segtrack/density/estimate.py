@@ -6,8 +6,11 @@ profiles, as in Comaniciu and Meer, "Mean shift: a robust approach toward featur
 (2002).
 """
 
+import itertools
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,7 +18,16 @@ from numpy.typing import ArrayLike
 from segtrack import defaults
 from segtrack.core.neighbours import DENSITY, FIRST_MOMENT, SECOND_MOMENT
 from segtrack.core.profiles import BIWEIGHT, GAUSSIAN, KERNEL_NUMBERS
+from segtrack.density.gauss_transform import (
+    Results,
+    Term,
+    has_lattices,
+    in_order,
+    powers_of,
+    sum_on_lattices,
+)
 from segtrack.density.samples import (
+    Moments,
     Samples,
     Whitening,
     as_matrix,
@@ -32,11 +44,7 @@ RULES = ("scott", "silverman")
 class Density:
     """A density estimate at each query, as `kde` returns it.
 
-    Attributes:
-        value: (queries,): the probability per unit volume of the data's space.
-        gradient: (queries, dimensions): the first derivatives of `value`, per unit of each axis.
-        hessian: (queries, dimensions, dimensions): its second derivatives.
-        bandwidth: (dimensions, dimensions): the bandwidth matrix H, in the data's units squared.
+    Each of its arrays is worked out when it is first read.
 
     Example:
         >>> import segtrack
@@ -47,13 +55,46 @@ class Density:
         [[4.0, 0.0], [0.0, 4.0]]
     """
 
-    value: np.ndarray
-    gradient: np.ndarray
-    hessian: np.ndarray
-    bandwidth: np.ndarray
+    _samples: Samples
+    _whitening: Whitening
+    _queries: np.ndarray  # whitened
+
+    # These are equations 2 and 3 of Aliyari Ghassabeh's paper on convergence, and the Hessian.
+    @cached_property
+    def value(self) -> np.ndarray:
+        """(queries,): the probability per unit volume of the data's space."""
+        sums, scale = self._sums(DENSITY)
+        return scale * sums.density
+
+    @cached_property
+    def gradient(self) -> np.ndarray:
+        """(queries, dimensions): the first derivatives of `value`, per unit of each axis."""
+        sums, scale = self._sums(FIRST_MOMENT)
+        return 2 * scale[:, None] * sums.first_moment @ self._whitening.inverse
+
+    @cached_property
+    def hessian(self) -> np.ndarray:
+        """(queries, dimensions, dimensions): its second derivatives."""
+        (sums, scale), inverse = self._sums(FIRST_MOMENT | SECOND_MOMENT), self._whitening.inverse
+        whitened = 4 * sums.second_moment - 2 * sums.weight_sum[:, None, None] * np.eye(
+            len(inverse)
+        )
+        return scale[:, None, None] * (inverse.T @ whitened @ inverse)
+
+    @property
+    def bandwidth(self) -> np.ndarray:
+        """(dimensions, dimensions): the bandwidth matrix H, in the data's units squared."""
+        return self._whitening.matrix
+
+    def _sums(self, wanted: int) -> tuple[Moments, np.ndarray]:
+        """And what each query's must be multiplied by, for a density that integrates to 1."""
+        samples, root = self._samples, self._whitening.root
+        sums, baselines = _sum_moments(samples, self._queries, wanted)
+        log_volume = _log_volume(samples.kernel, len(root)) + np.log(root.diagonal()).sum()
+        return sums, np.exp(-baselines / 2 - log_volume) / samples.weights.sum()
 
     def __repr__(self) -> str:
-        return f"Density(at {len(self.value)} points in {len(self.bandwidth)} dimensions)"
+        return f"Density(at {len(self._queries)} points in {len(self.bandwidth)} dimensions)"
 
 
 def kde(
@@ -96,27 +137,43 @@ def kde(
         matrix = as_matrix(bandwidth, dimensions)
     whitening = Whitening(matrix, data)
     samples = make_samples(data, point_weights, whitening, KERNEL_NUMBERS[kernel], threads)
-    return evaluate(samples, whitening, whitening.apply(as_points("at", at, dimensions)))
+    density = Density(samples, whitening, whitening.apply(as_points("at", at, dimensions)))
+    _ = density.value  # which every caller wants, so its time belongs to this call
+    return density
 
 
-def evaluate(samples: Samples, whitening: Whitening, queries: np.ndarray) -> Density:
-    """The normalised density and its derivatives, in the data's units, at whitened queries.
+def _sum_moments(samples: Samples, queries: np.ndarray, wanted: int) -> tuple[Moments, np.ndarray]:
+    """On lattices where that pays, and elsewhere over the pairs. Also each query's baseline."""
+    baselines, is_left = np.zeros(len(queries)), np.ones(len(queries), bool)
+    batches = list(_on_lattices(samples, queries, wanted))
+    for rows, *_ in batches:
+        is_left[rows] = False
+    if samples.kernel == GAUSSIAN:
+        baselines[is_left] = samples.nearest_squares(queries[is_left])
+    exact = samples.moments(queries[is_left], wanted, baselines[is_left])
+    if not batches:
+        return exact, baselines
+    return Moments(*in_order([*batches, (np.flatnonzero(is_left), *exact)])), baselines
 
-    These are equations 2 and 3 of Aliyari Ghassabeh's paper on convergence, and the Hessian.
-    """
-    dimensions, inverse = queries.shape[1], whitening.inverse
-    is_gaussian = samples.kernel == GAUSSIAN
-    baselines = samples.nearest_squares(queries) if is_gaussian else np.zeros(len(queries))
-    sums = samples.moments(queries, DENSITY | FIRST_MOMENT | SECOND_MOMENT, baselines)
-    log_volume = _log_volume(samples.kernel, dimensions) + np.log(whitening.root.diagonal()).sum()
-    scale = np.exp(-baselines / 2 - log_volume) / samples.weights.sum()
-    hessian = 4 * sums.second_moment - 2 * sums.weight_sum[:, None, None] * np.eye(dimensions)
-    return Density(
-        value=scale * sums.density,
-        gradient=2 * scale[:, None] * sums.first_moment @ inverse,
-        hessian=scale[:, None, None] * (inverse.T @ hessian @ inverse),
-        bandwidth=whitening.matrix,
-    )
+
+def _on_lattices(samples: Samples, queries: np.ndarray, wanted: int) -> Iterator[Results]:
+    dimensions = queries.shape[1]
+
+    def finish(rows: np.ndarray, sums: np.ndarray) -> Results:
+        # For the Gaussian, g is half of k, and k'' a quarter.
+        first = (
+            sums[:, 1 : 1 + dimensions]
+            if wanted & FIRST_MOMENT
+            else np.zeros((len(rows), dimensions))
+        )
+        second = sums[:, 1 + dimensions :].reshape(-1, dimensions, dimensions)
+        return rows, sums[:, 0], sums[:, 0] / 2, first / 2, second / 4
+
+    if has_lattices(samples):
+        degree = 2 if wanted & SECOND_MOMENT else 1 if wanted & FIRST_MOMENT else 0
+        factors = (itertools.product(range(dimensions), repeat=n) for n in range(degree + 1))
+        terms = [Term(powers_of(axes, dimensions)) for axes in itertools.chain(*factors)]
+        yield from sum_on_lattices(samples, queries, terms, finish)
 
 
 def _log_volume(kernel: int, dimensions: int) -> float:

@@ -6,16 +6,13 @@ shift algorithm and its relation to kernel regression" (2016). docs/density.md d
 used here.
 """
 
-import itertools
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from segtrack.core.kd_tree import NO_ROW
-from segtrack.core.neighbours import NO_AXIS, sum_polynomials
 from segtrack.core.profiles import GAUSSIAN
+from segtrack.density.local_fits import fit_locally
 from segtrack.density.samples import (
     Samples,
     Whitening,
@@ -27,8 +24,6 @@ from segtrack.density.samples import (
 from segtrack.errors import DataError
 
 _MOST_HELD_OUT = 1000
-_MOST_TERMS = 66  # a full quadratic in ten dimensions; past that, only the slope is fitted
-_CONSTANT = (NO_AXIS, NO_AXIS)
 _LOG_STEP = 0.7  # between the widths of the coarse search: about a factor of 2
 
 
@@ -103,7 +98,8 @@ def regress(
     if bandwidth is None:
         bandwidth = cross_validate(inputs, values, threads=threads)
     whitening = Whitening(as_matrix(bandwidth, inputs.shape[1]), inputs)
-    fit = _fit(whitening.apply(inputs), values, whitening.apply(queries), threads=threads)
+    samples = Samples(whitening.apply(inputs), np.ones(len(inputs)), GAUSSIAN, threads)
+    fit = fit_locally(samples, values, whitening.apply(queries))
     return Regression(
         fitted=fit.fitted,
         bias=fit.bias,
@@ -112,99 +108,6 @@ def regress(
         shift=fit.shift @ whitening.root.T,
         bandwidth=whitening.matrix,
     )
-
-
-class _Fit(NamedTuple):
-    """As in `Regression`, but in whitened coordinates."""
-
-    fitted: np.ndarray
-    bias: np.ndarray
-    gradient: np.ndarray
-    shift: np.ndarray
-
-
-def _monomials(count: int, dimensions: int) -> np.ndarray:
-    """The constant, the linear terms and, if there are points enough, the quadratic ones."""
-    linear = [_CONSTANT, *((NO_AXIS, axis) for axis in range(dimensions))]
-    quadratic = linear + list(itertools.combinations_with_replacement(range(dimensions), 2))
-    return np.array(quadratic if len(quadratic) <= min(count - 1, _MOST_TERMS) else linear)
-
-
-def _derivative_widths(points: np.ndarray, queries: np.ndarray, terms: int) -> np.ndarray:
-    """A window for each query that holds enough points, even at an end or in a gap."""
-    from scipy.spatial import KDTree
-
-    distinct = np.unique(points, axis=0)
-    enough = min(len(distinct), 2 * terms)
-    distances, _ = KDTree(distinct).query(queries, [enough])
-    return np.maximum(distances[:, 0] / 2, 1)
-
-
-def _fit(
-    points: np.ndarray,
-    values: np.ndarray,
-    queries: np.ndarray,
-    *,
-    left_out: np.ndarray | None = None,
-    with_bias: bool = True,
-    threads: int | None,
-) -> _Fit:
-    """Fit in whitened coordinates, leaving out each query's row in `left_out`.
-
-    Without `with_bias`, only `fitted` is estimated, and the rest is 0.
-    """
-    samples = Samples(points, np.ones(len(points)), GAUSSIAN, threads)
-    rows = np.full(len(queries), NO_ROW) if left_out is None else left_out
-    tree, median, dimensions = samples.tree, np.median(values), points.shape[1]
-    centred = values[tree.rows] - median
-    # Far from all points, rounding could put even the nearest outside the window.
-    baselines = samples.nearest_squares(queries, rows) * (1 + 1e-14)
-    monomials = _monomials(len(points), dimensions) if with_bias else np.array([_CONSTANT])
-    degrees = (monomials != NO_AXIS).sum(1)
-    unit_widths = np.ones(len(queries))
-    fit_widths = _derivative_widths(points, queries, len(monomials)) if with_bias else unit_widths
-
-    def normal_equations(block: slice, widths: np.ndarray, equations: int) -> np.ndarray:
-        return sum_polynomials(
-            tree,
-            centred,
-            queries[block],
-            baselines[block],
-            widths[block],
-            rows[block],
-            monomials,
-            equations,
-        )
-
-    def fit_block(block: slice) -> _Fit:
-        # The constant's equation holds the weight sum, then the sums of the monomials and of y.
-        sums = normal_equations(block, unit_widths, equations=1)[:, 0]
-        means = sums / sums[:, :1]
-        moments, fitted = means[:, 1:-1], means[:, -1] + median
-        if not with_bias:
-            zeros = np.zeros_like(queries[block])
-            return _Fit(fitted, bias=np.zeros_like(fitted), gradient=zeros, shift=zeros)
-        coefficients = _solve(normal_equations(block, fit_widths, len(monomials)), dimensions)
-        coefficients /= fit_widths[block, None] ** degrees[1:]
-        # The gradient times the mean shift vector, plus half the Hessian times the second moment.
-        bias = (coefficients * moments).sum(1)
-        return _Fit(fitted, bias, coefficients[:, :dimensions], shift=moments[:, :dimensions])
-
-    return _Fit(*samples.in_blocks(fit_block, len(queries)))
-
-
-def _solve(sums: np.ndarray, dimensions: int) -> np.ndarray:
-    """Least squares from the upper triangle of the normal equations; all but the constant term."""
-    means = sums / sums[:, :1, :1]
-    # Covariances in place of raw products take the constant out of the system.
-    covariances = means[:, 1:, 1:] - means[:, 0, 1:-1, None] * means[:, 0, None, 1:]
-    upper, right_side = covariances[..., :-1], covariances[..., -1:]
-    gram = np.triu(upper) + np.triu(upper, 1).swapaxes(1, 2)
-    # Where the points cannot tell a curve from a line, a faint ridge penalty picks the line.
-    ridge = np.where(np.arange(gram.shape[1]) < dimensions, 1e-14, 1e-9)
-    mean_squares = np.einsum("qii->qi", means[:, 1:, 1:-1]) + 1e-6
-    penalty = (ridge * mean_squares)[..., None] * np.eye(len(ridge))
-    return np.linalg.solve(gram + penalty, right_side)[..., 0]
 
 
 def cross_validate(
@@ -232,11 +135,11 @@ def cross_validate(
         return scales
     rows = np.sort(np.random.default_rng(0).permutation(count)[:_MOST_HELD_OUT])
 
+    unscaled = Samples(inputs / scales, np.ones(count), GAUSSIAN, threads)
+
     def error(widths: np.ndarray) -> float:
-        points = inputs / np.maximum(widths, least)
-        fit = _fit(
-            points, values, points[rows], left_out=rows, with_bias=corrected, threads=threads
-        )
+        samples = unscaled.stretched(scales / np.maximum(widths, least))
+        fit = fit_locally(samples, values, samples.points[rows], rows, with_bias=corrected)
         return float(((fit.fitted - fit.bias - values[rows]) ** 2).mean())
 
     def error_after(step: float, widths: np.ndarray, axes: np.ndarray | float) -> float:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -144,6 +144,16 @@ class Samples:
     @cached_property
     def tree(self) -> kd_tree.Tree:
         return kd_tree.build_tree(self.points, self.weights)
+
+    def stretched(self, factors: np.ndarray) -> "Samples":
+        """With each axis multiplied. The tree is stretched too, which is quicker than a new one."""
+        samples, tree = replace(self, points=self.points * factors), self.tree
+        vars(samples)["tree"] = tree._replace(
+            points=tree.points * factors[:, None],
+            lows=tree.lows * factors,
+            highs=tree.highs * factors,
+        )
+        return samples
 
     def nearest_squares(
         self, queries: np.ndarray, left_out: np.ndarray | None = None
