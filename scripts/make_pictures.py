@@ -27,7 +27,11 @@ ROOT = Path(__file__).resolve().parents[1]
 PHOTO, CLIP = ROOT / "data" / "coffee.png", ROOT / "data" / "box.mp4"
 SAMPLES = ROOT / "data" / "objects"
 CUP, SPOON = (75, 15, 410, 375), (360, 280)
-MARKS = "name,frame,x,y,width,height\nbox,0,278,20,272,210\npen,0,205,216,100,14\n"
+MARKS = """name,frame,x,y,width,height
+box,0,278,20,272,210
+pen,0,205,216,100,14
+# viewer: outline=True
+"""
 IDLE = 'body[aria-busy="false"]'
 SWEEPS = {
     "merge": (0, 0.2, 0.5, 0.8),
@@ -176,7 +180,7 @@ def main() -> None:
     )
     browse("viewer.jpg", SAMPLES / "nuclei.tif", count_cells)
     Path("marks.csv").write_text(MARKS)
-    browse("viewer_clip.jpg", CLIP, review_clip, boxes="marks.csv", outline=True)
+    browse("viewer_clip.jpg", CLIP, review_clip, boxes="marks.csv")
 
 
 if __name__ == "__main__":

@@ -133,6 +133,41 @@ def test_two_clicks_make_one_target(tab, monkeypatch):
         expect(view.settle()["lanes"].locator("li")).to_have_text(["Target 1"])
 
 
+def test_no_edit_is_lost_or_done_twice(tab):
+    write_video("a.mp4", two_balls(8))
+    with serving("a.mp4") as viewer:
+        view, lanes = tab(viewer).settle(), ["Target 1", "Target 2", "Target 3"]
+        for x, fault in (
+            (10, lambda route: route.abort()),
+            (60, lambda route: (route.fetch(), route.abort())),
+        ):
+            view.page.route(
+                "**/edit?*", fault, times=1
+            )  # the request is lost; then only its answer
+            view.drag(x, 10, 24, 24)
+            view.settle()
+        view.drag(110, 10, 24, 24)
+        expect(view.settle()["lanes"].locator("li")).to_have_text(lanes)
+
+        view.type("Name", "a")
+        view.field("Name").last.fill("a")
+        view.drag(160, 10, 24, 24)
+        expect(view["lanes"].locator("li")).to_have_count(4)
+        expect(view["error"]).to_contain_text("a name of its own")
+
+        view.page.get_by_label("Remove the target").first.click()
+        expect(view["lanes"].locator("li")).to_have_count(3)
+        view.page.mouse.down(click_count=2)
+        view.page.mouse.up(click_count=2)
+        expect(view.settle()["lanes"].locator("li")).to_have_text(lanes)
+
+        view.press("Undo")
+        expect(view["undo"]).not_to_be_focused()
+        view.page.keyboard.press("Space")
+        expect(view["stage"]).to_have_attribute("data-index", "7")
+        expect(view["lanes"].locator("li")).to_have_count(4)
+
+
 def test_stopping_gives_the_tracks_so_far_and_can_go_on(tab, cli, monkeypatch):
     write_video("a.mp4", rolling(30))
     gate = Gate(monkeypatch, frame=12)
@@ -186,6 +221,8 @@ def test_masks_their_correction_and_every_export(tab, cli):
             view.download(label)
         assert "ball" in Path("downloads/pair_yolo/data.yaml").read_text()
         view.check_command(cli)
+        view.press("Delete Frame 3: − 97, 78")
+        expect(view["targets"].get_by_role("button", name="Delete Frame")).to_have_count(1)
 
 
 def test_a_scale_and_an_origin_are_drawn(tab, cli):
@@ -201,7 +238,10 @@ def test_a_scale_and_an_origin_are_drawn(tab, cli):
         expect(view["length"]).to_be_focused()
         view.type("True length", "-2")
         expect(view["error"]).to_contain_text("True length must be")
-        view.type("True length", "2")
+        view.type("True length", "2,000")
+        expect(view["error"]).to_contain_text("could mean two things")
+        view.type("True length", "2,0")
+        expect(view["error"]).to_be_hidden()
         view.press("Set the origin")
         view.click(40, 150)
         view.field("Smooth").check()

@@ -17,6 +17,7 @@ import segtrack
 from segtrack.options.frames import Selection
 from segtrack.shapes import Outline
 from segtrack.view.contours import contours_of
+from segtrack.view.screen import Look
 from segtrack.view.server import open_viewer
 from segtrack.view.tracks import retracking
 
@@ -68,7 +69,7 @@ def test_it_serves_only_its_own_page_on_loopback_with_the_token(photo):
         for path in ("secret.txt", "static/../server.py", "regions/download/..%2Fsecret.txt"):
             assert status(address.path + path) == 404
         for body in ("", "[]", '{"kind": "Add"}', '{"kind": "Set", "values": {"merge": 2}}'):
-            assert status(f"{address.path}regions/edit", method="POST", body=body) == 400
+            assert status(f"{address.path}regions/edit?id=1", method="POST", body=body) == 400
 
 
 @pytest.mark.parametrize("outline", [False, True])
@@ -121,7 +122,7 @@ def test_any_edits_give_the_commands_result(cli):
                 ("Redraw", key | {"frame": frame, "box": box}),
                 ("End", key | {"frame": frame}),
                 ("Rename", key | {"name": str(rng.integers(4))}),
-                ("Unmark", key | {"first": frame, "last": frame + 9}),
+                ("Remove", key | {"after": frame}),
             ][rng.integers(5) if keys else 0]
             with contextlib.suppress(segtrack.DataError):  # a name that is taken, or an early end
                 desk.job.undo() if rng.random() < 0.2 else desk.edit(kind, **fields)
@@ -152,13 +153,49 @@ def test_it_carries_on_from_tracks_as_the_command_does(suffix, cli):
     )
     Path("marks.csv").write_text(f"name,frame,x,y,width,height,mark\n{rows}")
     cli(f"track a.mp4 --boxes marks.csv --end 6 --tracks old{suffix}")
-    cli(f"track a.mp4 --boxes old{suffix} --ruler 0,0,9,0,3 --tracks new.csv")
+    cli(f"track a.mp4 --boxes old{suffix} --tracks new.csv")
     before = Path(f"old{suffix}").read_bytes()
-    with working_on("a.mp4", boxes=f"old{suffix}", ruler=[0, 0, 9, 0, 3]) as desk:
+    with working_on("a.mp4", boxes=f"old{suffix}") as desk:
         assert desk.download("tracks.csv").read_text() == Path("new.csv").read_text()
         desk.edit("Rename", key=1, name="other")
         desk.check(cli, "tracks.csv")
     assert Path(f"old{suffix}").read_bytes() == before
+
+
+def test_saved_work_holds_the_settings_even_after_a_spreadsheet(cli):
+    write_video("a.mp4", rolling(4))
+    with working_on("a.mp4") as desk:
+        desk.edit("Add", frame=0, point=(36, 76))
+        desk.set(
+            outline=True, line=(0, 0, 9.5, 0), length=0.25, unit="µm, or; so", origin=(3, 4), end=3
+        )
+        work, saved = desk.job.work, desk.download("boxes.csv")
+    sheet = "".join(f"{line.replace(',', ';')};;\r\n" for line in saved.read_text().splitlines())
+    Path("sheet.csv").write_text(sheet, encoding="utf-16", newline="")
+    for boxes in (str(saved), "sheet.csv"):
+        with working_on("a.mp4", boxes=boxes) as desk:
+            assert desk.job.work == work
+    cli(f"track a.mp4 --boxes {saved} --tracks t.csv")
+
+
+def test_a_mark_past_a_stop_goes_on_and_no_mark_is_lost_with_another():
+    with working_on(write_video("a.mp4", rolling(12))) as desk:
+        desk.edit("Add", frame=0, box=(28, 68, 24, 24))
+        desk.set(end=5)
+        desk.edit("Redraw", key=1, frame=4, box=(36, 68, 24, 24))
+        assert len(read_rows(desk.download("tracks.csv"))) == 5
+        desk.edit("End", key=1, frame=9)
+        assert len(read_rows(desk.download("tracks.csv"))) == 9
+        desk.edit("Erase", key=1, frame=0)
+        with pytest.raises(segtrack.DataError, match="other marks would be lost"):
+            desk.edit("Erase", key=1, frame=4)
+
+
+def test_what_is_not_a_number_is_black():
+    np.save("a.npy", np.float32([[np.nan, 0, 1, np.inf]] * 4))
+    with working_on("a.npy") as desk:
+        png, _ = desk.job.pictures.encoded(0, Look(), False)
+    assert cv2.imdecode(np.frombuffer(png, np.uint8), 0)[0].tolist() == [0, 0, 255, 255]
 
 
 def test_saved_work_that_does_not_fit_is_named(cli, photo):
@@ -173,7 +210,7 @@ def test_saved_work_that_does_not_fit_is_named(cli, photo):
             segtrack.DataError, match="a has a mark in frame 9, but the clip's last"
         ):
             desk.download("tracks.csv")
-        desk.edit("Unmark", key=1, first=9)
+        desk.edit("Erase", key=1, frame=9)
         desk.check(cli, "tracks.csv")
 
 

@@ -124,6 +124,8 @@ def test_objects(tab, cli):
         expect(view["object-count"]).to_have_text("11 objects")
         view.type("Diameter", "2")
         expect(view["error"]).to_contain_text("Diameter must be from 3")
+        view.type("Least size", "300.5")
+        expect(view["error"]).to_have_text("Least size must be a whole number, not 300.5.")
         view.type("Diameter", "38")
         view.field("Least score").fill("0.3")
         assert len(read_rows(view.download("Table"))) == 11

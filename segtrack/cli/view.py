@@ -10,8 +10,6 @@ from segtrack.cli.console import announce_compiling, say
 from segtrack.errors import import_extra
 from segtrack.options.frames import Selection
 from segtrack.options.images import FilterOptions
-from segtrack.options.outputs import MeasuringOptions
-from segtrack.options.tracks import TrackOptions
 
 
 @click.command(short_help="Segment, count, cut out or track by looking.")
@@ -20,15 +18,13 @@ from segtrack.options.tracks import TrackOptions
     "--port", type=click.IntRange(0, 65535), default="any free one", help="The port to listen on."
 )
 @flags.option("--no-browser", is_flag=True, help="Only print the address.")
-@flags.some_of(TrackOptions, "boxes", "outline")
-@flags.some_of(MeasuringOptions, "ruler", "unit", "origin", "smooth")
+@flags.option("--boxes", metavar="FILE", help="Carry on from saved work, or from tracks.")
 @flags.some_of(Selection, "fps", "bands", "series")
 @flags.some_of(FilterOptions, "channel_axis", "spacing")
-def view(file: Path, port: int | None, no_browser: bool, **values: Any) -> int:
+def view(file: Path, port: int | None, no_browser: bool, boxes: str | None, **values: Any) -> int:
     """Open an image, a volume or a video in a local page, which also shows the matching command.
 
-    --boxes carries on from saved work. From another machine, forward the port first:
-    ssh -L PORT:127.0.0.1:PORT HOST.
+    From another machine, forward the port first: ssh -L PORT:127.0.0.1:PORT HOST.
     """
     import os
     import sys
@@ -42,10 +38,9 @@ def view(file: Path, port: int | None, no_browser: bool, **values: Any) -> int:
     selection = Selection(**flags.pop_options(values, Selection))
     axes = flags.pop_options(values, FilterOptions)
     FilterOptions(**axes)  # which checks them
-    tracking = {name: value for name, value in flags.given(values).items() if value is not False}
     with (
         announce_compiling(),
-        open_viewer(file, port or 0, selection, **axes, **tracking) as viewer,
+        open_viewer(file, port or 0, selection, **axes, boxes=boxes) as viewer,
     ):
         click.echo(viewer.address)
         say("; ".join([f"serving {file}", *viewer.bench.notes, "Ctrl-C stops"]))

@@ -82,7 +82,7 @@ class Clip:
             "height": height,
             "is_timed": origin.is_timed,
             "plays_in_time": origin.rate is not None,
-            "damage": self.damage,
+            "damage": self.damage and self.damage.removeprefix(f"{self._reading.opened.path}: "),
         }
 
     def encoded(self, index: int, look: Look, is_full: bool) -> Encoded:

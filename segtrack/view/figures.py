@@ -10,13 +10,18 @@ from segtrack.segmentation.table import Table
 Lines = list[tuple[str, str]]
 
 _MOST_BANDS = 4  # so that the lines fit a small window
+_SHORT = 16  # letters in the name of a CRS
 
 
 def brief(*values: float) -> str:
     """With about four digits each, and no exponent for an everyday size."""
-    return ", ".join(
-        f"{value:.0f}" if abs(value) >= 1000 else f"{value + 0.0:.4g}" for value in values
-    )
+    return ", ".join(map(_brief, values))
+
+
+def _brief(value: float) -> str:
+    if abs(value) >= 10_000:
+        return f"{value:,.0f}".replace(",", "\N{NARROW NO-BREAK SPACE}")
+    return f"{value:.0f}" if abs(value) >= 1000 else f"{value + 0.0:.4g}"
 
 
 def unit_name(unit: str) -> str:
@@ -39,10 +44,16 @@ def region_lines(table: Table, label: int, bands: Sequence[str], shown: int) -> 
         lines += [("Diameter", f"{brief(row['diameter'])} {unit}")]
     lines += [("Roundness", f"{row['roundness']:.2f}")]
     if "crs" in row:
-        lines += [("Centre on the map", ", ".join(f"{value:.7g}" for value in centre))]
+        lines += [
+            (
+                f"Centre in {row['crs'] if len(row['crs']) < _SHORT else 'the CRS'}",
+                ", ".join(f"{value:.7g}" for value in centre),
+            )
+        ]
     else:
         lines += [("Centre", f"{brief(*centre)} {unit}")]
-    lines += [("Box", f"{brief(*(row[name] for name in ('x', 'y', 'width', 'height')))} px")]
+    box = [row[name] for name in ("x", "y", "z", "width", "height", "depth") if name in row]
+    lines += [("Box", f"{brief(*box)} px")]
     first = max(min(shown, len(bands) - _MOST_BANDS), 0)
     for band, name in list(enumerate(bands))[first : first + _MOST_BANDS]:
         mean = f"{brief(row[f'mean_{band}'])} ± {brief(row[f'std_{band}'])}"
@@ -65,4 +76,4 @@ def track_lines(row: dict[str, Any]) -> Lines:
     for title, (names, suffix) in measures.items():
         if row[names[0]] is not None:
             lines.append((title, f"{brief(*(row[name] for name in names))} {suffix}"))
-    return lines
+    return [*lines, ("Against the", row["against"])]

@@ -137,8 +137,9 @@ class Job(ABC, Generic[Work, Result]):
         with self._changing():
             self._history.redo()
 
-    def keep(self, work: Work) -> None:
-        """Save new work, before any page sees it."""
+    def adopt(self, work: Work) -> Work:
+        """See new work before any page does. Only fields that are `not_undone` may be changed."""
+        return work
 
     def state(self) -> dict[str, Any]:
         done, (version, work, _, _) = self._done, self._wanted
@@ -176,7 +177,7 @@ class Job(ABC, Generic[Work, Result]):
         version, work, result, error = self.settled()
         export = next((one for one in self.exports(work) if one.name == name), None)
         if result is None or export is None:
-            raise DataError(error or "there is nothing to download yet")
+            raise DataError(error or "the work no longer gives that download")
         writer = export.writer(str(folder / f"{{stem}}_{name}"))
         written = writer(self.frames(work, result, export))
         assert isinstance(written, Generator)
@@ -197,9 +198,9 @@ class Job(ABC, Generic[Work, Result]):
     def _changing(self) -> Iterator[None]:
         with self._editing:
             yield
-            if (work := self._history.now) != self.work:
-                self.keep(work)
-                self._wanted = Outcome(self.version + 1, work)
+            if self._history.now != self.work:
+                self._history.record(self.adopt(self._history.now))
+                self._wanted = Outcome(self.version + 1, self._history.now)
                 self.changes.announce()
 
     def _keep_up(self) -> None:

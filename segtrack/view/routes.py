@@ -1,6 +1,8 @@
 """The requests that a page makes."""
 
+import functools
 import gzip
+import threading
 from typing import Any
 
 import flask
@@ -11,11 +13,13 @@ from segtrack.view.screen import Look
 from segtrack.view.workbench import Workbench
 
 _LONGEST_WAIT = 1.0  # seconds; a browser has only a few connections for all of its tabs
+_REMEMBERED = 256  # actions, which a page sends again if it gets no answer
 
 
 class Routes:
     def __init__(self, bench: Workbench) -> None:
         self._bench = bench
+        self._act_once, self._turn = functools.lru_cache(_REMEMBERED)(self._act), threading.Lock()
 
     def add_to(self, routes: flask.Blueprint) -> None:
         routes.get("/state")(self.state)
@@ -31,14 +35,21 @@ class Routes:
         return _as_json(self._bench.state())
 
     def act(self, job: str, action: str) -> flask.Response:
+        """An action is done once, however often it comes with the same id."""
+        with self._turn:
+            self._act_once(flask.request.args["id"], job, action, flask.request.get_data())
+        return _as_json(self._bench.state())
+
+    def _act(self, _id: str, job: str, action: str, body: bytes) -> None:
         chosen = self._job(job)
         if action == "open":
             self._bench.open(job)
         elif action == "edit":
-            chosen.edit(msgspec.json.decode(flask.request.get_data(), type=dict[str, Any]))
+            chosen.edit(msgspec.json.decode(body, type=dict[str, Any]))
+        elif action == "undo":
+            chosen.undo()
         else:
-            chosen.undo() if action == "undo" else chosen.redo()
-        return _as_json(self._bench.state())
+            chosen.redo()
 
     def picture(self, job: str, index: int) -> flask.Response:
         query = flask.request.args

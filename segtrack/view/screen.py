@@ -94,7 +94,10 @@ def _in_eight_bits(values: np.ndarray, limits: tuple[float, float], look: Look) 
     if values.dtype == np.uint8 and (black, gain) == (0, 1):
         return values
     if values.dtype not in (np.uint8, np.uint16):
-        values, black = np.subtract(values, black, dtype=float).clip(0, 255 / gain), 0
+        values, black = (
+            np.nan_to_num(np.subtract(values, black, dtype=float).clip(0, 255 / gain)),
+            0,
+        )
     return cv2.addWeighted(values, gain, values, 0, -black * gain, dtype=cv2.CV_8U)
 
 

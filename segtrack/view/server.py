@@ -59,14 +59,14 @@ def open_viewer(
     *,
     channel_axis: int | str = "auto",
     spacing: Sequence[float] | None = None,
-    **tracking: Any,
+    boxes: str | None = None,
 ) -> Iterator[Viewer]:
     """Read the file and take a port. Leaving the block stops any work and removes its files."""
     reading = Reading(open_one(path, selection.series), selection, channel_axis, spacing)
     with (
         stopping.scratch(Path(tempfile.mkdtemp(prefix="segtrack-"))) as scratch,
         _listen(port) as listener,
-        open_workbench(reading, scratch, tracking) as bench,
+        open_workbench(reading, scratch, boxes) as bench,
     ):
         token, port = secrets.token_urlsafe(24), listener.getsockname()[1]
         app = make_app(bench, token)

@@ -5,11 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from segtrack.errors import DataError, UsageError
-from segtrack.io.boxes import read_boxes
-from segtrack.options.outputs import MeasuringOptions
 from segtrack.view.changes import Changes
 from segtrack.view.clip import Clip
 from segtrack.view.downloads import Downloads
@@ -20,7 +16,8 @@ from segtrack.view.jobs.regions import RegionsJob
 from segtrack.view.jobs.tracks import TracksJob
 from segtrack.view.reading import Reading
 from segtrack.view.still import Still
-from segtrack.view.tracks.work import TrackWork, subjects_of
+from segtrack.view.tracks.saving import read_work
+from segtrack.view.tracks.work import TrackWork
 
 
 class Workbench:
@@ -35,7 +32,7 @@ class Workbench:
     def notes(self) -> list[str]:
         """For the terminal."""
         saved = [job.saved.path for job in self.jobs.values() if isinstance(job, TracksJob)]
-        return [f"targets are saved as you mark them, in {path}" for path in saved]
+        return [f"your work is saved as you go, for --boxes {path}" for path in saved]
 
     def open(self, name: str) -> None:
         job = self.jobs[name]
@@ -56,14 +53,12 @@ class Workbench:
 
 
 @contextlib.contextmanager
-def open_workbench(
-    reading: Reading, scratch: Path, tracking: dict[str, Any]
-) -> Iterator[Workbench]:
-    """`tracking` has the options of `segtrack track` to carry on from. Leaving stops all work."""
+def open_workbench(reading: Reading, scratch: Path, boxes: str | None) -> Iterator[Workbench]:
+    """`boxes` is a file to carry on from. Leaving stops all work."""
     changes = Changes()
     with contextlib.ExitStack() as stack:
         try:
-            jobs = _jobs_for(reading, changes, tracking, stack)
+            jobs = _jobs_for(reading, changes, boxes, stack)
             for job in jobs:
                 stack.callback(job.close)
             bench = Workbench(jobs, scratch)
@@ -75,7 +70,7 @@ def open_workbench(
 
 
 def _jobs_for(
-    reading: Reading, changes: Changes, tracking: dict[str, Any], stack: contextlib.ExitStack
+    reading: Reading, changes: Changes, boxes: str | None, stack: contextlib.ExitStack
 ) -> list[Job[Any, Any]]:
     """A stack that does not call its axis time can be a volume or a clip, so it has both kinds."""
     path, source, still = reading.opened.path, reading.opened.source, Still(reading)
@@ -88,27 +83,20 @@ def _jobs_for(
     if (still.obstacle or still.is_volume) and (as_clip := source.as_clip()).is_clip:
         clip = stack.enter_context(contextlib.closing(Clip(as_clip, reading, changes)))
         has_depth = "Z" in source.description.spacing or reading.spacing is not None
-        place = len(jobs) if has_depth and not tracking else 0
-        jobs.insert(place, TracksJob(reading, changes, clip, _carried_on(clip, **tracking)))
-    elif tracking and jobs:
-        raise UsageError(f"{path} is one picture, but --{next(iter(tracking))} is for a clip")
+        place = len(jobs) if has_depth and not boxes else 0
+        jobs.insert(place, TracksJob(reading, changes, clip, _carried_on(clip, boxes)))
+    elif boxes and jobs:
+        raise UsageError(f"{path} is one picture, but --boxes is for a clip")
     if not jobs:
         raise DataError(f"{path}: {still.obstacle}")
     return jobs
 
 
-def _carried_on(clip: Clip, boxes: str | None = None, **options: Any) -> TrackWork:
-    outline = options.pop("outline", False)
-    MeasuringOptions("-", **options)  # which checks them
-    if ruler := options.pop("ruler", None):
-        options |= {"line": ruler[:4], "length": ruler[4], "unit": options.get("unit")}
-    work = msgspec.convert(options | {"outline": outline}, TrackWork)
-    if not boxes:
-        return work
-    subjects = subjects_of(read_boxes(Path(boxes)))
-    for mark in (mark for subject in subjects for mark in subject.marks):
+def _carried_on(clip: Clip, boxes: str | None) -> TrackWork:
+    work = read_work(Path(boxes)) if boxes else TrackWork()
+    for mark in (mark for subject in work.subjects for mark in subject.marks):
         try:
             mark.check(clip.first.image.shape)
         except DataError as error:
             raise DataError(f"{boxes}, frame {mark.frame}: {error}") from error
-    return msgspec.structs.replace(work, subjects=subjects, end=None)
+    return work

@@ -60,7 +60,7 @@ class RegionsJob(LabellingJob[RegionWork]):
 
     def summary(self, work: RegionWork, layer: Frame) -> dict[str, Any]:
         regions = _regions(layer)
-        estimated = [f"{value:.3g}" for value in regions.range_bandwidth]
+        estimated = [f"{float(f'{value:.3g}'):g}" for value in regions.range_bandwidth]
         estimated = estimated[:1] if len(set(estimated)) == 1 else estimated
         usual = {"range_bandwidth": ", ".join(estimated), "min_size": defaults.MIN_SIZE}
         return {"count": regions.count, "usual": usual}

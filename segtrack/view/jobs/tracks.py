@@ -2,22 +2,22 @@
 
 import functools
 import itertools
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from segtrack import stages
-from segtrack.drawing.targets import colour_of
 from segtrack.errors import DataError, require_count
-from segtrack.io.boxes import write_boxes
 from segtrack.pipeline.frame import Frame
 from segtrack.shapes import Box, Point
 from segtrack.tracking.target import Target
 from segtrack.view.changes import Changes
 from segtrack.view.clip import Clip
 from segtrack.view.commands import Flag, flags_for, spell_command
-from segtrack.view.contours import contours_of
 from segtrack.view.figures import Lines, track_lines
 from segtrack.view.job import Export, Job
 from segtrack.view.reading import Reading
@@ -26,7 +26,8 @@ from segtrack.view.tracks.exports import SHOWING_FRAMES, exports_of, starting_fl
 from segtrack.view.tracks.previews import Previewer
 from segtrack.view.tracks.record import Record
 from segtrack.view.tracks.retracking import Retracker
-from segtrack.view.tracks.saving import SavedMarks
+from segtrack.view.tracks.saving import SavedWork, write_work
+from segtrack.view.tracks.showing import holds, listed, shapes_in
 from segtrack.view.tracks.work import Mark, Subject, TrackWork
 
 _BOXES = "boxes.csv"
@@ -38,24 +39,28 @@ class TracksJob(Job[TrackWork, Record]):
 
     def __init__(self, reading: Reading, changes: Changes, clip: Clip, start: TrackWork) -> None:
         super().__init__(reading, changes, start)
-        self.pictures, self.saved = clip, SavedMarks(reading.opened.stem)
+        self.pictures, self.saved = clip, SavedWork(reading.opened.stem)
         self._retracker, self._preview = Retracker(clip), Previewer(clip)
         self._keys = itertools.count(max((one.key for one in start.subjects), default=0) + 1)
         self._measured = functools.lru_cache(1)(self._measure)
         self.check(start)
-        self.keep(start)
+        self.saved.save(start)
 
     def check(self, work: TrackWork) -> None:
         require_count("end", work.end or 0, least=0)
         stages.WriteTracks("-", **work.measuring).axes(self.pictures.first)
 
-    def keep(self, work: TrackWork) -> None:
-        self.saved.save(work.prompts())
+    def adopt(self, work: TrackWork) -> TrackWork:
+        """An edit past the frame at which tracking was stopped would otherwise do nothing."""
+        if work.end and work.end <= work.plan.first_difference(self.work.plan) < math.inf:
+            work = msgspec.structs.replace(work, end=None)
+        self.saved.save(work)
+        return work
 
     def compute(self, work: TrackWork) -> Record | None:
         def is_wanted(index: int) -> bool:
             now = self.work  # a new name, say, need not interrupt it
-            is_same = now is work or now.plan.first_difference(work.plan) == float("inf")
+            is_same = now is work or now.plan.first_difference(work.plan) == math.inf
             return is_same and (now.end is None or index < now.end) and not self.changes.is_closed
 
         if not self.exports(work):
@@ -70,25 +75,15 @@ class TracksJob(Job[TrackWork, Record]):
         record, count = self._retracker.record, max(len(self.pictures.times), 1)
         tracked = self._frames_in(record, work)
         targets = [
-            {
-                "key": one.key,
-                "id": work.ids[one.key],
-                "colour": "#{:02x}{:02x}{:02x}".format(*colour_of(work.ids[one.key])),
-                "name": one.name,
-                "category": one.category,
-                "marks": [(mark.frame, _kind_of(mark)) for mark in one.marks],
-                "lane": record.lane(one.key, tracked, count),
-            }
+            listed(work, one) | {"lane": record.lane(one.key, tracked, count)}
             for one in work.subjects
         ]
-        fields = {name: getattr(work, name) for name in work.__struct_fields__[1:]}
-        carrying_on = flags_for(boxes=str(self.saved.path), outline=work.outline, **work.measuring)
         return {
-            "work": fields,
+            "work": work.settings,
             "targets": targets,
             "tracked": tracked,
             "save_error": self.saved.error,
-            "reopening": spell_command("view", self.reading, carrying_on),
+            "reopening": spell_command("view", self.reading, flags_for(boxes=str(self.saved.path))),
         }
 
     def flags(self, work: TrackWork) -> Iterator[Flag]:
@@ -104,7 +99,7 @@ class TracksJob(Job[TrackWork, Record]):
         if name != _BOXES:
             return super().write(name, folder, advance)
         version = self.version  # the marks need not wait for their tracks
-        write_boxes(folder / f"{self.reading.opened.stem}_{name}", self.work.prompts())
+        write_work(folder / f"{self.reading.opened.stem}_{name}", self.work)
         return version
 
     def frames(self, work: TrackWork, result: Record, export: Export) -> Iterator[Frame]:
@@ -145,7 +140,7 @@ class TracksJob(Job[TrackWork, Record]):
         return self._preview.box_at(frame, point)
 
     def is_taken(self, work: TrackWork, frame: int, point: Point) -> bool:
-        return any(_holds(target, point) for target in self._targets_in(work, frame)[0])
+        return any(holds(target, point) for target in self._targets_in(work, frame)[0])
 
     @staticmethod
     def _frames_in(record: Record, work: TrackWork) -> int:
@@ -161,13 +156,7 @@ class TracksJob(Job[TrackWork, Record]):
 
     def _shapes(self, index: int) -> dict[str, Any]:
         targets, is_tracked = self._targets_in(work := self.work, index)
-        shapes = [
-            {"key": int(one.name), "box": one.box, "state": one.state, "score": one.score}
-            | {"contours": contours_of(one.outline) if one.outline else []}
-            for one in targets
-        ]
-        marks = {one.key: mark for one in work.subjects if (mark := one.mark_in(index))}
-        return {"index": index, "is_tracked": is_tracked, "targets": shapes, "marks": marks}
+        return shapes_in(work, index, targets) | {"is_tracked": is_tracked}
 
     def _figures(self, index: int, key: int) -> Lines:
         version, work, result, _ = self.outcome()
@@ -188,20 +177,6 @@ class TracksJob(Job[TrackWork, Record]):
 
 def _as_named(target: Target, subject: Subject) -> Target:
     return replace(target, name=subject.name, category=subject.category or None)
-
-
-def _kind_of(mark: Mark) -> str:
-    clicks = len(mark.points) + len(mark.exclude)
-    parts = ["box"] * bool(mark.box) + [f"{clicks} click{'s' * (clicks > 1)}"] * bool(clicks)
-    return " and ".join(parts) or "end"
-
-
-def _holds(target: Target, point: Point) -> bool:
-    x, y = map(int, point)
-    if target.outline:
-        return bool(target.outline.within((x, y, 1, 1)).any())
-    left, top, width, height = target.box or (0, 0, 0, 0)
-    return left <= x + 0.5 < left + width and top <= y + 0.5 < top + height
 
 
 def _check_within(work: TrackWork, count: int) -> None:

@@ -1,4 +1,4 @@
-// Puts the page together: the open job, its picture on the stage, and the keys.
+// Puts the page together: the open job, and its picture on the stage.
 //
 // A job is an object with these members. Only the first three are required.
 //   title: its tab's text.
@@ -14,9 +14,10 @@ import { cutout } from "./jobs/cutout.js";
 import { objects } from "./jobs/objects.js";
 import { regions } from "./jobs/regions.js";
 import { tracks } from "./jobs/tracks.js";
-import { changeLook, look, pictureQuery, showLook } from "./look.js";
+import { listenToKeys } from "./keys.js";
+import { pictureQuery, showLook } from "./look.js";
 import { showOutputs } from "./outputs.js";
-import { currentIndex, isPlaying, pause, showPager, stepTo, togglePlay } from "./pager.js";
+import { currentIndex, isPlaying, pause, showPager } from "./pager.js";
 import { showProblem } from "./problems.js";
 import { keptCurrent, link, onRefresh, refresh, request, send, state, watch } from "./server.js";
 import { Stage } from "./stage.js";
@@ -132,21 +133,6 @@ onRefresh(() => {
 $("undo").onclick = () => send("undo");
 $("redo").onclick = () => send("redo");
 $("fit").onclick = () => stage.fit();
-
-addEventListener("keydown", (event) => {
-  const { target, ctrlKey, metaKey, shiftKey } = event;
-  const key = event.key.toLowerCase();
-  if (!state || target.matches('select, input:not([type="range"], [type="checkbox"])')) return;
-  if (ctrlKey || metaKey) {
-    if (key !== "z" && key !== "y") return;
-    send(key === "y" || shiftKey ? "redo" : "undo");
-  } else if (key === "h") changeLook({ hasOutlines: !look.hasOutlines });
-  else if (key === "escape") job().onEscape?.();
-  else if (key === " " && target === document.body) togglePlay();
-  else if (/^arrow(left|right)$/.test(key) && target.type !== "range") {
-    stepTo(currentIndex() + (key === "arrowleft" ? -1 : 1) * (shiftKey ? 10 : 1));
-  } else return;
-  event.preventDefault();
-});
+listenToKeys(() => job().onEscape?.());
 
 watch();

@@ -4,7 +4,7 @@ import { $, setText } from "./dom.js";
 import { isOutOfReach, link, report, state } from "./server.js";
 
 const OUT_OF_REACH =
-  "The viewer does not answer, and this page keeps trying. If you stopped it, start it again and open its new address.";
+  "The viewer does not answer, and this page keeps trying. If you stopped it, start it again";
 
 // The library names an option by its keyword, and the page by its label.
 function inThePagesWords(message) {
@@ -20,7 +20,9 @@ function inThePagesWords(message) {
 }
 
 export function showProblem() {
-  const message = isOutOfReach() ? OUT_OF_REACH : (link.error ?? state.error);
+  const message = isOutOfReach()
+    ? `${OUT_OF_REACH}${$("saved").hidden ? "" : " by the last command in the panel, which has your work"}`
+    : (link.error ?? state.error);
   setText($("error"), message ? inThePagesWords(message) : "");
   $("problem").hidden = !message;
   $("dismiss").hidden = message !== link.error;

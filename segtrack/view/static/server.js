@@ -2,6 +2,7 @@
 
 const POLL_GAP = 80;
 const RETRY_GAP = 500;
+const READING_TIME = 5000;
 const PATIENCE = 3; // failures in a row, before the user is told
 
 export let state = null;
@@ -22,17 +23,27 @@ export function refresh() {
   });
 }
 
-export function report(error) {
+let refusal = {};
+
+// `about` names what was refused. The message goes when that is next taken, or once it has had time
+// to be read and anything else is.
+export function report(error, about = null) {
   link.error = error?.message ?? error;
+  refusal = { about, time: performance.now() };
   refresh();
+}
+
+function noteTaken(about) {
+  if (about === refusal.about || performance.now() - refusal.time > READING_TIME) link.error = null;
 }
 
 // Asking again may well succeed: the network failed, or the work changed meanwhile.
 class Passing extends Error {}
+const isPassing = (error) => error instanceof Passing || error instanceof TypeError; // as a cut reply is
 
 export async function request(path, options) {
   const unanswered = () => {
-    throw new Passing("The viewer did not answer. Try that again.");
+    throw new Passing();
   };
   const response = await fetch(path, options).catch(unanswered);
   if (response.ok) return response;
@@ -48,10 +59,18 @@ function accept(next) {
   if (!state || next.revision >= state.revision) state = next;
 }
 
-// The answer is the new state.
+// It is sent until it is answered, with an id by which the server does it only once.
 export async function post(path, body = {}) {
-  const response = await request(path, { method: "POST", body: JSON.stringify(body) });
-  accept(await response.json());
+  const address = `${path}?id=${crypto.randomUUID()}`;
+  for (;;) {
+    try {
+      const response = await request(address, { method: "POST", body: JSON.stringify(body) });
+      return accept(await response.json());
+    } catch (error) {
+      if (!isPassing(error)) throw error;
+      await sleep(RETRY_GAP);
+    }
+  }
 }
 
 export async function watch() {
@@ -73,6 +92,8 @@ export async function watch() {
 let queue = Promise.resolve();
 const newest = new Map(); // of each gesture's edits; those that it overtakes are not sent
 
+export const subjectOf = ({ kind, key, values = {} }) => [kind, key, ...Object.keys(values)].join();
+
 // Requests that change the work go one at a time, in order. Resolves to whether it was taken.
 export function send(action, body = {}, job = state.job) {
   if (body.gesture) newest.set(body.gesture, body);
@@ -82,10 +103,10 @@ export function send(action, body = {}, job = state.job) {
     try {
       if (body.gesture && newest.get(body.gesture) !== body) return false;
       await post(`${job}/${action}`, body);
-      link.error = null;
+      noteTaken(subjectOf(body));
       return true;
     } catch (error) {
-      link.error = error.message;
+      report(error, subjectOf(body));
       return false;
     } finally {
       link.pending--;
@@ -109,11 +130,11 @@ export function keptCurrent(load) {
       try {
         await load(key);
       } catch (error) {
-        if (error instanceof Passing || error instanceof TypeError) {
+        if (isPassing(error)) {
           if (key === wanted) return;
           continue;
         }
-        link.error = error.message;
+        report(error);
       }
       loaded = JSON.stringify(key);
     }

@@ -51,10 +51,16 @@ class _SubjectEdit(Edit):
         raise NotImplementedError
 
     def apply(self, job: Footing, work: TrackWork) -> TrackWork:
-        for subject in work.subjects:
-            if subject.key == self.key:
-                return work.with_subject(self.changed(job, work, subject))
-        raise DataError("that target has been removed")
+        subject = next((one for one in work.subjects if one.key == self.key), None)
+        if subject is None:
+            raise DataError("that target has been removed")
+        changed = self.changed(job, work, subject)
+        if changed.marks and not any(mark.shows_object for mark in changed.marks):
+            raise DataError(
+                "that is all that starts this target, and its other marks would be lost: "
+                "press Correct and drag its true box instead, or remove the whole target"
+            )
+        return work.with_subject(changed)
 
 
 class Rename(_SubjectEdit):
@@ -74,15 +80,29 @@ class Classify(_SubjectEdit):
         return msgspec.structs.replace(subject, category=tidy_name(self.category))
 
 
-class Unmark(_SubjectEdit):
-    """Delete its marks from one frame to another. With the last of them, the target goes."""
+class Remove(_SubjectEdit):
+    """Delete its marks after a frame; by default all of them, and so the target."""
 
-    first: int = 0
-    last: float = float("inf")
+    after: int = -1
 
     def changed(self, job: Footing, work: TrackWork, subject: Subject) -> Subject:
+        return subject.marked([mark for mark in subject.marks if mark.frame <= self.after])
+
+
+class Erase(_SubjectEdit):
+    """Delete one click; or with no point, that frame's box or end."""
+
+    frame: int
+    point: Point | None = None
+
+    def changed(self, job: Footing, work: TrackWork, subject: Subject) -> Subject:
+        def erased(mark: Mark) -> Mark:
+            if self.point:
+                return mark.without(self.point)
+            return msgspec.structs.replace(mark, box=None, is_end=False)
+
         return subject.marked(
-            [one for one in subject.marks if not self.first <= one.frame <= self.last]
+            [erased(one) if one.frame == self.frame else one for one in subject.marks]
         )
 
 
@@ -96,8 +116,8 @@ class _Marking(_SubjectEdit):
 
     def changed(self, job: Footing, work: TrackWork, subject: Subject) -> Subject:
         job.check_mark(mark := self.mark(job, work, subject))
-        if not mark.shows_object and not any(one.frame < self.frame for one in subject.marks):
-            raise DataError(f"this target starts in frame {subject.marks[0].frame}: go past that")
+        if not mark.shows_object and self.frame <= subject.start:
+            raise DataError(f"this target starts in frame {subject.start}: go past that")
         return subject.marked([*(one for one in subject.marks if one.frame != self.frame), mark])
 
 
@@ -128,4 +148,4 @@ class End(_Marking):
         return Mark(frame=self.frame, is_end=True)
 
 
-EDITS = Add, Stop, Rename, Classify, Unmark, Redraw, Pick, End
+EDITS = Add, Stop, Rename, Classify, Remove, Erase, Redraw, Pick, End

@@ -21,7 +21,7 @@ class Previewer:
         afresh = {
             str(subject.key)
             for subject in work.subjects
-            if (mark := subject.mark_in(index)) and (mark.box or mark is subject.marks[0])
+            if (mark := subject.mark_in(index)) and (mark.box or index == subject.start)
         }
         prompts = tuple(one for one in work.plan.due.get(index, ()) if one.name in afresh)
         if work.outline or any(isinstance(one.place, Clicks) for one in prompts):

@@ -31,19 +31,23 @@ class Subject(msgspec.Struct, frozen=True):
     """A target. Its `key` stays the same while its id, which counts starts, may change."""
 
     key: int
-    marks: tuple[Mark, ...] = ()  # by frame; the first shows the object
+    marks: tuple[Mark, ...] = ()  # by frame; one at least shows the object
     name: str = ""
     category: str = ""
     mother: int | None = None  # her key
+
+    @property
+    def start(self) -> int:
+        """The frame in which it starts. Any mark before that does nothing."""
+        return next(mark.frame for mark in self.marks if mark.shows_object)
 
     def mark_in(self, frame: int) -> Mark | None:
         return next((mark for mark in self.marks if mark.frame == frame), None)
 
     def marked(self, marks: Sequence[Mark]) -> Self:
-        """With these in place of its own, but for any that come before it can start."""
-        ordered = sorted(marks, key=lambda mark: mark.frame)
-        kept = itertools.dropwhile(lambda mark: not mark.shows_object, ordered)
-        return msgspec.structs.replace(self, marks=tuple(kept))
+        """With these in place of its own. Those that say nothing are left out."""
+        kept = (mark for mark in marks if list(mark.places()))
+        return msgspec.structs.replace(self, marks=tuple(sorted(kept, key=lambda mark: mark.frame)))
 
 
 class Plan(NamedTuple):
@@ -79,6 +83,11 @@ class TrackWork(msgspec.Struct, frozen=True, forbid_unknown_fields=True, dict=Tr
     end: int | None = 0
 
     @property
+    def settings(self) -> dict[str, Any]:
+        """All but the subjects."""
+        return {name: getattr(self, name) for name in self.__struct_fields__ if name != "subjects"}
+
+    @property
     def measuring(self) -> dict[str, Any]:
         """As options of the stages that measure tracks."""
         ruler = (*self.line, self.length) if self.line and self.length is not None else None
@@ -88,7 +97,7 @@ class TrackWork(msgspec.Struct, frozen=True, forbid_unknown_fields=True, dict=Tr
     @functools.cached_property
     def ids(self) -> dict[int, int]:
         """By key, in the order in which the track stage gives them."""
-        ordered = sorted(self.subjects, key=lambda subject: subject.marks[0].frame)
+        ordered = sorted(self.subjects, key=lambda subject: subject.start)
         return {subject.key: number for number, subject in enumerate(ordered, 1)}
 
     @functools.cached_property
@@ -144,7 +153,7 @@ def subjects_of(prompts: Sequence[Prompt]) -> tuple[Subject, ...]:
             name, category = f"{name} {key}", category or name
         marks = _marks_of([first] if first.only_starts else group)
         subjects.append(Subject(key, (), name, category, keys.get(first.mother)).marked(marks))
-    return tuple(subject for subject in subjects if subject.marks)
+    return tuple(one for one in subjects if any(mark.shows_object for mark in one.marks))
 
 
 def _marks_of(prompts: Sequence[Prompt]) -> list[Mark]:

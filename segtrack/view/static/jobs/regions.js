@@ -1,10 +1,10 @@
 // Regions. The page holds the plain regions and the order of their merges, so it cuts by itself.
 
 import { $, counted, setText, themeColour } from "../dom.js";
-import { bindValue, commit, hold, numberIn, show } from "../fields.js";
+import { bindValue, readNumber, show } from "../fields.js";
 import { LabelView, loadLabels, packed } from "../labels.js";
 import { look } from "../look.js";
-import { lookUpJson, report, set, state } from "../server.js";
+import { lookUpJson, set, state } from "../server.js";
 
 const FIRST_EVEN_REGIONS = 400;
 const LINE = packed(themeColour("accent"));
@@ -96,24 +96,13 @@ $("even").onclick = () => {
   set({ size: lastSize ?? Number(usual.toPrecision(1)) });
 };
 
-settings.forEach(hold);
-$("settings").onsubmit = (event) => {
-  event.preventDefault();
-  const {
-    spatial_bandwidth: spatial,
-    range_bandwidth: range,
-    min_size: least,
-  } = event.target.elements;
-  const widths = range.value
-    .split(/[\s,;]+/)
-    .filter(Boolean)
-    .map(Number);
-  if (!widths.every(Number.isFinite))
-    return report("Range bandwidth is a number, or one for each band.");
-  const values = {
-    spatial_bandwidth: numberIn(spatial),
-    range_bandwidth: widths.length ? widths : null,
-    min_size: numberIn(least),
-  };
-  commit(settings, { kind: "Set", values });
-};
+// One number, or one for each band. A lone comma between digits is a decimal one.
+function bandwidthsIn(input) {
+  const words = input.value.split(/\s*;\s*|,?\s+/).filter(Boolean);
+  const texts = words.flatMap((word) => (/^\d+,\d+$/.test(word) ? word : word.split(",")));
+  return texts.length ? texts.map((text) => readNumber(text, input)) : null;
+}
+
+for (const input of settings) {
+  bindValue(input, input.name, input.name === "range_bandwidth" ? bandwidthsIn : undefined);
+}

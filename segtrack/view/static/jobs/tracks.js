@@ -45,7 +45,8 @@ function showProgress() {
     tracked && targets.length ? `${tracked} of ${Math.max(pictures.count, tracked)} frames` : "",
   );
   const notes = [
-    pictures.damage && `Only the frames before this can be used: ${pictures.damage}.`,
+    pictures.damage && `The clip ends early, because ${pictures.damage}.`,
+    work.end && !isFinished && `You stopped at frame ${work.end}, so the downloads end there.`,
     state.save_error &&
       `Your marks cannot be saved (${state.save_error}). Download Boxes, which the command reads.`,
   ].filter(Boolean);

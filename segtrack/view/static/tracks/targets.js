@@ -17,20 +17,20 @@ function createRow({ key }) {
   part("correct").onclick = () => toggleTool("correct", key);
   part("remove").onclick = (event) => {
     event.stopPropagation();
-    edit("Unmark", { key });
+    edit("Remove", { key });
   };
   part("end").onclick = () => edit("End", { key, frame: currentIndex() });
-  part("later").onclick = () => edit("Unmark", { key, first: currentIndex() + 1 });
+  part("later").onclick = () => edit("Remove", { key, after: currentIndex() });
   // On a click, not on focus: the rows would shift before the button was let go.
   row.onclick = row.onkeyup = () => look.selected === key || changeLook({ selected: key });
   return row;
 }
 
 function showMarks(list, { key, marks }) {
-  const create = ([frame, kind]) =>
+  const create = ([frame, kind, point]) =>
     chip(
-      `Frame ${frame}: ${kind}`,
-      () => edit("Unmark", { key, first: frame, last: frame }),
+      `Frame ${frame}: ${kind}${point ? ` ${point.join(", ")}` : ""}`,
+      () => edit("Erase", { key, frame, point }),
       () => stepTo(frame),
     );
   showList(list, marks, String, create, (item, [frame]) =>
@@ -49,7 +49,7 @@ function updateRow(row, target) {
   part("correct").ariaPressed = String(isCorrected);
   setText(part("correct"), isCorrected ? "Done" : "Correct");
   if (!isSelected) return;
-  const [[first], [last]] = [target.marks[0], target.marks.at(-1)];
+  const [first, [last]] = [target.start, target.marks.at(-1)];
   show(part("category"), target.category);
   showMarks(part("marks"), target);
   part("end").disabled = currentIndex() <= first;
