@@ -25,8 +25,8 @@ Powers = tuple[int, ...]
 Results = tuple[np.ndarray, ...]
 
 _REACH = math.sqrt(GAUSSIAN_END)
-_STEP = 0.22  # of the lattice. A sum's error falls with its `ORDER`th power
-_TILE_SIDES = {1: 100.0, 2: 40.0, 3: 12.5}  # by dimensions; they bound a lattice's memory
+_STEP = 0.2  # of the lattice. A sum's error falls with its `ORDER`th power
+_TILE_SIDES = {1: 100.0, 2: 40.0, 3: 11.5}  # by dimensions; they bound a lattice's memory
 _LEAST_PAIRS, _LEAST_QUERIES = 4e6, 64  # in a tile; fewer are summed at once
 _PAIRS_PER_NODE = 25  # that take as long to sum as a node of the points' lattice to convolve
 _MOST_MEAN_SQUARE = 16.0  # past this weighted mean of |d|², a query is in a tail: errors grow

@@ -23,7 +23,7 @@ _MOST_TERMS = 66  # a full quadratic in ten dimensions; past that, only the slop
 _CONSTANT = (NO_AXIS, NO_AXIS)
 _SAME_POINT = 1e-12  # bandwidths
 # A lattice's small errors grow in a fit that the points hardly settle, or that has lost its point.
-_MOST_SENSITIVITY, _LEAST_WEIGHT = 300.0, 1.0
+_MOST_SENSITIVITY, _LEAST_WEIGHT = 50.0, 1.0
 
 
 class LocalFit(NamedTuple):
@@ -129,8 +129,7 @@ class _Problem(NamedTuple):
             sums[:, 0, -1] -= np.where(own != NO_ROW, self.values[own], 0)
             is_sound = (sums[:, 0, 0] > _LEAST_WEIGHT) & (self.widths[rows] == 1)
             if count > 1:
-                inverses = np.linalg.inv(_covariances(sums[is_sound], dimensions)[0])
-                is_sound[is_sound] = abs(inverses).max((1, 2), initial=0) < _MOST_SENSITIVITY
+                is_sound[is_sound] = _sensitivity(sums[is_sound], dimensions) < _MOST_SENSITIVITY
             rows, sums = rows[is_sound], sums[is_sound]
             return rows, *self._fit(sums[:, 0], sums, self.widths[rows])
 
@@ -150,6 +149,13 @@ class _Problem(NamedTuple):
         # The gradient times the mean shift vector, plus half the Hessian times the second moment.
         bias = (coefficients * moments).sum(1)
         return LocalFit(fitted, bias, coefficients[:, :dimensions], shift=moments[:, :dimensions])
+
+
+def _sensitivity(sums: np.ndarray, dimensions: int) -> np.ndarray:
+    """About how many times an error in the normal equations grows in the bias."""
+    inverses = np.linalg.inv(_covariances(sums, dimensions)[0])
+    largest_moments = abs(sums[:, 0, :-1]).max(1, initial=0) / sums[:, 0, 0]
+    return abs(inverses).max((1, 2), initial=0) * largest_moments**2
 
 
 def _covariances(sums: np.ndarray, dimensions: int) -> tuple[np.ndarray, np.ndarray]:
