@@ -14,7 +14,7 @@ def on_lattices(monkeypatch):
     """Lattices for any tile, however small. It lists how many queries each batch answered."""
     answered, in_order = [], gauss_transform.in_order
     for name in ("_LEAST_PAIRS", "_LEAST_QUERIES", "_PAIRS_PER_NODE"):
-        monkeypatch.setattr(gauss_transform, name, 1)
+        monkeypatch.setattr(gauss_transform, name, 0)
 
     def counting(batches):
         answered.extend(len(batch[0]) for batch in batches[:-1])
