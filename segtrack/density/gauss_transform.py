@@ -29,6 +29,7 @@ _STEP = 0.2  # of the lattice. A sum's error falls with its `ORDER`th power
 _TILE_SIDES = {1: 100.0, 2: 40.0, 3: 11.5}  # by dimensions; they bound a lattice's memory
 _LEAST_PAIRS, _LEAST_QUERIES = 4e6, 64  # in a tile; fewer are summed at once
 _PAIRS_PER_NODE = 25  # that take as long to sum as a node of the points' lattice to convolve
+_SHARES_PER_NODE = 100  # and shares of a point, to spread
 _MOST_MEAN_SQUARE = 16.0  # past this weighted mean of |d|², a query is in a tail: errors grow
 _QUERIES_PER_TASK = 4096
 
@@ -151,7 +152,8 @@ def _crowded_tiles(samples: Samples, queries: np.ndarray) -> Iterator[Results]:
         if len(points):
             shape = np.array(_Lattice.around(points).shape)
             pairs = len(rows) * len(points) * _share_in_window(shape * _STEP)
-            if pairs > _PAIRS_PER_NODE * shape.prod() + ORDER**dimensions * len(points) / 4:
+            work = shape.prod() + len(points) * ORDER**dimensions / _SHARES_PER_NODE
+            if pairs > _PAIRS_PER_NODE * work:
                 yield rows, tree.rows[is_met][is_near], points
 
 
