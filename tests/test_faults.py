@@ -183,6 +183,27 @@ def test_a_full_disk(command):
 
 
 @posix_only
+@pytest.mark.parametrize(
+    ("name", "limit"),
+    [("p.gpkg", 1000), ("p.gpkg", 70_000), ("p.gpkg", 130_000), ("p.geojson", 90_000)],
+)
+def test_a_disk_that_fills_while_polygons_are_written(name, limit, photo):
+    import resource
+
+    cv2.imwrite("photo.png", photo[:100])
+    before = snapshot()
+    result = subprocess.run(
+        [*SEGTRACK, "segment", "photo.png", "--size", "150", "--polygons", name],
+        capture_output=True,
+        text=True,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)),
+    )
+    assert result.returncode == 1
+    assert result.stderr.count("\n") == 1 and f"{name}: cannot write" in result.stderr
+    assert snapshot() == before
+
+
+@posix_only
 @every_command
 def test_a_closed_pipe_does_not_stop_the_work(command):
     reader, writer = os.pipe()

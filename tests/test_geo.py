@@ -86,7 +86,11 @@ def test_bands_are_selected_from_one(cli):
 
 
 @pytest.mark.parametrize(("name", "crs"), [("p.gpkg", "EPSG:32618"), ("p.geojson", "EPSG:4326")])
-def test_polygons_are_valid_and_tile_the_scene(cli, photo, name, crs):
+@pytest.mark.parametrize("is_streamed", [False, True])
+def test_polygons_are_valid_and_tile_the_scene(cli, photo, name, crs, is_streamed, monkeypatch):
+    if is_streamed:
+        monkeypatch.setattr("segtrack.io.tracing._STRIP_PIXELS", 5000)
+        monkeypatch.setattr("segtrack.io.polygons._FEATURES_AT_ONCE", 70)
     write_raster("s.tif", photo)
     cli("segment s.tif --merge 0 --labels l.npy --polygons", name)
     meta, _, shapes, fields = pyogrio.raw.read(name)
@@ -99,6 +103,24 @@ def test_polygons_are_valid_and_tile_the_scene(cli, photo, name, crs):
     assert np.array_equal(table["pixels"], np.bincount(np.load("l.npy").ravel())[1:])
     assert np.allclose(shapely.area(shapes) / whole.area, table["pixels"] / 60_000, rtol=2e-3)
     assert whole.bounds[0] == pytest.approx(500_000 if name == "p.gpkg" else -75)
+
+
+@pytest.mark.parametrize("rows", [1, 4, 30])
+def test_strips_give_each_label_exactly_its_pixels(rows, monkeypatch):
+    """Noise has labels in many parts, holes, and corners that touch."""
+    from segtrack.io.description import Description
+    from segtrack.io.polygons import write_polygons
+
+    monkeypatch.setattr("segtrack.io.tracing._STRIP_PIXELS", 20 * rows)
+    labels = np.random.default_rng(rows).integers(4, size=(30, 20), dtype=np.int32)
+    labels[10:20][labels[10:20] == 2] = 1
+    table, path = {"label": np.arange(1, 5)}, Path("p.gpkg")
+    write_polygons(path, path, labels, table, Description.of_array(labels.shape))
+    shapes, (y, x) = shapely.from_wkb(pyogrio.raw.read(path)[2]), np.indices(labels.shape) + 0.5
+    assert shapely.is_valid(shapes).all() and shapely.coverage_is_valid(shapes)
+    for label, shape in enumerate(shapes, 1):
+        assert np.array_equal(shapely.contains_xy(shape, x, y), labels == label)
+        assert shape.area == np.count_nonzero(labels == label)
 
 
 def test_a_photos_polygons_are_in_pixels(cli):

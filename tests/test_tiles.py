@@ -186,21 +186,23 @@ def test_a_job_on_a_worker_changes_no_setting_of_dasks(photo):
     assert seen == [(forbid, set())]
 
 
-def test_a_worker_killed_midway_changes_nothing(photo, cluster, tmp_path):
+@pytest.mark.parametrize("step", ["split_tile", "join_parts"])
+def test_a_worker_killed_midway_changes_nothing(photo, cluster, tmp_path, step, monkeypatch):
+    monkeypatch.setattr("segtrack.tiles.tree._FIRST_SIDE", 1)
     marker = tmp_path / "died"
 
     class DieOnce(distributed.WorkerPlugin):
         finished = 0
 
         def transition(self, key, start, finish, **_):
-            self.finished += finish == "memory" and str(key).startswith("split_tile")
-            if self.finished == 3 and not marker.exists():
+            self.finished += finish == "memory" and str(key).startswith(step)
+            if self.finished == 2 and not marker.exists():
                 marker.touch()
                 os._exit(1)
 
     expected = segtrack.segment(photo, tile_size=64).labels.compute()
     with distributed.Client(cluster) as client:
-        client.register_plugin(DieOnce())
+        client.register_plugin(DieOnce(), name=step)
         assert np.array_equal(
             segtrack.segment(photo, tile_size=64).persist().labels.compute(), expected
         )

@@ -50,7 +50,10 @@ EDGE_COLUMNS = -(-_edges.count // lanes.WIDTH) * lanes.WIDTH  # rows are added a
 
 
 class RegionGraph(NamedTuple):
-    """Row 0 of the region arrays stands for the masked pixels, and has no edges."""
+    """Row 0 of the region arrays stands for pixels that take no part, such as masked ones.
+
+    An edge to it counts toward a region's outline, but is never merged.
+    """
 
     moments: np.ndarray  # (regions + 1, BANDS + 2 * bands) float64
     histograms: np.ndarray  # (regions + 1, HISTOGRAMS * BINS) float32: counts of pixels

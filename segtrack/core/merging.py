@@ -41,8 +41,12 @@ def merge_regions(
     count, edges = len(moments), len(pairs)
     outlines, features = describe_regions(regions, criterion.extent)
     lists = _Adjacency(pairs, np.full(count, _NONE, np.int32), np.empty(2 * edges, np.int32))
-    for half in range(2 * edges):
-        _attach(lists, half, pairs[half >> 1, half & 1])
+    stale, waiting = np.empty(edges, np.int32), 0  # the first `waiting` need a new cost
+    for edge in range(edges):
+        if pairs[edge, 0] != _DEAD:
+            _attach(lists, 2 * edge, pairs[edge, 0])
+            _attach(lists, 2 * edge + 1, pairs[edge, 1])
+            stale[waiting], waiting = edge, waiting + 1
     queue = np.full(edge_queue.size_for(edges), edge_queue.ABSENT, np.int64)
     scratch = np.zeros(SCRATCH, np.float32)
 
@@ -51,9 +55,6 @@ def merge_regions(
     refreshed_area = np.empty(count)
     for label in range(count):
         refreshed_area[label] = moments[label, graph.AREA]
-    stale, waiting = np.empty(edges, np.int32), edges  # the first `waiting` need a new cost
-    for edge in range(edges):
-        stale[edge] = edge
 
     merges, costs, step = np.empty((count, 2), np.int32), np.empty(count, np.float32), 0
     while True:

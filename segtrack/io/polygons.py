@@ -1,19 +1,24 @@
 """Regions as polygons that follow pixel edges, in GeoPackage or GeoJSON."""
 
 import io
+import tempfile
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
 from segtrack.errors import DataError, import_extra
-from segtrack.io.arrays import slabs
 from segtrack.io.description import Description
 from segtrack.io.georeference import Georeference
+from segtrack.io.tracing import trace
 
 POLYGON_SUFFIXES = (".gpkg", ".geojson", ".json")
-_BENDS = 16  # along the shorter side
+_LAYER = "regions"
+_FEATURES_AT_ONCE = 20_000
+
+Batch = tuple[np.ndarray, list[np.ndarray], list[str]]  # shapes as WKB, columns and their names
 
 
 def require_polygon_tools() -> None:
@@ -24,36 +29,128 @@ def require_polygon_tools() -> None:
 def write_polygons(
     path: Path, name: Path, labels: Any, table: dict[str, np.ndarray], image: Description
 ) -> None:
-    """Write a feature per row of `table`: on the map, or else in the image's own unit."""
-    import pyogrio.raw
-    import shapely
+    """Write a feature per row of `table`: on the map, or else in the image's own unit.
 
+    The polygons wait in a scratch file, so that only a few are in memory at a time.
+    """
     if labels.ndim != 2:
         raise DataError(f"{name}: polygons need a picture, not a volume: write labels instead")
     is_json, georeference = path.suffix.lower() != ".gpkg", image.georeference
-    shapes, crs = (
-        _trace(labels, table["label"], bool(georeference) and is_json),
-        georeference and georeference.map_crs,
-    )
-    if georeference is None:
-        shapes = shapely.transform(shapes, lambda points: points * (image.steps or (1, 1))[::-1])
-    else:
-        shapes = shapely.transform(shapes, lambda points: georeference.to_map(*points.T).T)
-        shapes = _to_wgs84(name, shapes, georeference) if is_json else shapes
-    written = io.BytesIO()  # GDAL does not report every failed write to a file
-    with warnings.catch_warnings():
+    with tempfile.TemporaryFile(dir=path.parent) as file, warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*crs.*")
-        pyogrio.raw.write(
-            written,
-            shapely.to_wkb(shapely.orient_polygons(shapes)),
-            list(table.values()),
-            list(table),
-            layer="regions",
-            driver="GeoJSON" if is_json else "GPKG",
-            geometry_type="Polygon" if (shapely.get_type_id(shapes) == 3).all() else "Unknown",
-            crs=None if is_json or not crs else crs.to_wkt(version="WKT2_2019"),
+        spool = _Spool(file)
+        for numbers, shapes in trace(labels, will_bend=bool(georeference) and is_json):
+            if len(numbers):
+                spool.add(numbers, _placed(name, shapes, image, is_json))
+        batches = spool.batches(table)
+        if is_json:
+            _write_geojson(path, batches)
+        else:
+            crs = georeference and georeference.map_crs
+            kind = "Polygon" if spool.has_only_polygons else "Unknown"
+            _write_geopackage(path, batches, kind, crs and crs.to_wkt(version="WKT2_2019"))
+
+
+class _Spool:
+    """Shapes as WKB in a file, by label."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file, self.has_only_polygons = file, True
+        self._labels, self._lengths = [np.zeros(0, int)], [np.zeros(0, int)]
+
+    def add(self, labels: np.ndarray, shapes: np.ndarray) -> None:
+        import shapely
+
+        encoded = shapely.to_wkb(shapely.orient_polygons(shapes))
+        self._file.writelines(encoded)
+        self._labels.append(labels)
+        self._lengths.append(np.array([*map(len, encoded)]))
+        self.has_only_polygons &= bool(
+            (shapely.get_type_id(shapes) == shapely.GeometryType.POLYGON).all()
         )
-    path.write_bytes(written.getbuffer())
+
+    def batches(self, table: dict[str, np.ndarray]) -> Iterator[Batch]:
+        """In the order of the table's rows. There is one even if it has none."""
+        labels, lengths = np.concatenate(self._labels), np.concatenate(self._lengths)
+        order, starts = np.argsort(labels, kind="stable"), np.cumsum(lengths) - lengths
+        firsts, ends = (
+            np.searchsorted(labels[order], table["label"], side) for side in ("left", "right")
+        )
+        self.has_only_polygons &= bool((ends - firsts <= 1).all())
+
+        def each() -> Iterator[Batch]:
+            for start in range(0, max(len(firsts), 1), _FEATURES_AT_ONCE):
+                rows = slice(start, start + _FEATURES_AT_ONCE)
+                parts = (
+                    order[first:end] for first, end in zip(firsts[rows], ends[rows], strict=True)
+                )
+                shapes = np.array([self._read(starts[own], lengths[own]) for own in parts], object)
+                yield shapes, [column[rows] for column in table.values()], list(table)
+
+        return each()
+
+    def _read(self, starts: np.ndarray, lengths: np.ndarray) -> bytes:
+        """A label has one part; but none if a resize has lost it, and more if they lie apart."""
+        import shapely
+
+        parts = []
+        for start, length in zip(starts.tolist(), lengths.tolist(), strict=True):
+            self._file.seek(start)
+            parts.append(self._file.read(length))
+        if len(parts) == 1:
+            return parts[0]
+        whole = shapely.union_all(shapely.from_wkb(parts)) if parts else shapely.Polygon()
+        return shapely.to_wkb(shapely.orient_polygons(whole))
+
+
+def _write_geopackage(path: Path, batches: Iterator[Batch], kind: str, crs: Any) -> None:
+    import pyogrio
+    import pyogrio.errors as errors
+
+    count = 0
+    try:
+        path.unlink(missing_ok=True)  # an empty draft is no GeoPackage
+        for batch in batches:
+            pyogrio.raw.write(
+                path,
+                *batch,
+                layer=_LAYER,
+                driver="GPKG",
+                geometry_type=kind,
+                crs=crs,
+                append=count > 0,
+            )
+            count += len(batch[0])
+        # GDAL does not report every failed write.
+        if pyogrio.read_info(path, force_feature_count=True)["features"] != count:
+            raise OSError("some polygons were not written")
+    except (errors.DataSourceError, errors.DataLayerError) as error:
+        raise OSError(str(error).replace(str(path), "the file")) from error
+
+
+def _write_geojson(path: Path, batches: Iterator[Batch]) -> None:
+    """GDAL spells each batch, and their lists of features are joined."""
+    import pyogrio.raw
+
+    with path.open("wb") as file:
+        for number, batch in enumerate(batches):
+            written = io.BytesIO()
+            pyogrio.raw.write(
+                written, *batch, layer=_LAYER, driver="GeoJSON", geometry_type="Unknown"
+            )
+            head, opening, rest = written.getvalue().partition(b'"features": [')
+            features, closing, tail = rest.rpartition(b"]")
+            file.write((b"," if number else head + opening) + features.rstrip())
+        file.write(b"\n" + closing + tail)
+
+
+def _placed(name: Path, shapes: np.ndarray, image: Description, is_json: bool) -> np.ndarray:
+    import shapely
+
+    if (georeference := image.georeference) is None:
+        return shapely.transform(shapes, lambda points: points * (image.steps or (1, 1))[::-1])
+    shapes = shapely.transform(shapes, lambda points: georeference.to_map(*points.T).T)
+    return _to_wgs84(name, shapes, georeference) if is_json else shapes
 
 
 def _to_wgs84(name: Path, shapes: np.ndarray, georeference: Georeference) -> np.ndarray:
@@ -98,50 +195,3 @@ def _cut_at_antimeridian(shapes: np.ndarray, georeference: Georeference) -> np.n
     )
     cut = shapely.from_wkb(pyogrio.raw.read(written.getvalue())[2])
     return shapely.buffer(shapely.make_valid(cut), 0)  # the cut can leave stray lines
-
-
-def _trace(labels: Any, wanted: np.ndarray, will_bend: bool) -> np.ndarray:
-    """Return each label's outline in pixels, with a vertex wherever any outline has one.
-
-    Without those, a long edge and its neighbours' short ones would part when projected. Edges that
-    `will_bend` get more, so that they follow the curve and never seem to span half the globe.
-    """
-    import rasterio
-    import shapely
-    from rasterio import features
-
-    shapes = np.full(int(wanted.max(initial=0)) + 1, shapely.Polygon())
-    with warnings.catch_warnings(), rasterio.MemoryFile() as memory:
-        warnings.simplefilter("ignore", rasterio.errors.NotGeoreferencedWarning)
-        with memory.open(
-            driver="GTiff", width=labels.shape[1], height=labels.shape[0], count=1, dtype="int32",
-            compress="deflate", zlevel=1, bigtiff="yes",
-        ) as dataset:  # fmt: skip
-            top = 0
-            for slab in slabs(labels):
-                dataset.write(slab, 1, window=((top, top + len(slab)), (0, labels.shape[1])))
-                top += len(slab)
-        with memory.open() as dataset:
-            for outline, label in features.shapes(rasterio.band(dataset, 1)):
-                if label:
-                    shape, known = shapely.geometry.shape(outline), shapes[int(label)]
-                    shapes[int(label)] = shape if known.is_empty else known.union(shape)
-    shapes = shapes[wanted]
-    if not len(shapes):
-        return shapes
-    broken = ~shapely.is_valid(shapes)  # a ring may touch itself where two corners meet
-    shapes[broken] = shapely.make_valid(shapes[broken])
-    stride = np.array([1, labels.shape[1] + 1])
-    corners = np.unique(shapely.get_coordinates(shapes).astype(np.int64) @ stride)
-    for part in np.array_split(np.arange(len(shapes)), -(-len(shapes) // 20_000)):
-        kind, points, (rings, *outer) = shapely.to_ragged_array(
-            shapely.segmentize(shapes[part], 1 + 1e-9)
-        )
-        points = np.rint(points)
-        keys = points.astype(np.int64) @ stride
-        kept = corners[np.searchsorted(corners, keys).clip(max=len(corners) - 1)] == keys
-        if will_bend:
-            kept |= points.sum(1) % max(1, min(labels.shape) // _BENDS) == 0
-        rings = np.concatenate([[0], np.cumsum(kept)])[rings]
-        shapes[part] = shapely.from_ragged_array(kind, points[kept], (rings, *outer))
-    return shapes

@@ -18,7 +18,7 @@ from segtrack.segmentation.labelled import Labelled, LabelledArray
 from segtrack.segmentation.pixels import Layout, Pixels, read_pixels, require_fits_memory
 from segtrack.segmentation.statistics import take_sample
 from segtrack.segmentation.table import Ruler
-from segtrack.tiles.joining import Numbering, Packed
+from segtrack.tiles.joining import Packed
 from segtrack.tiles.object_pieces import TileObjects, detect_in_tile, join_objects, window_for
 from segtrack.tiles.tiling import Tiling, default_size, goes_to_dask, slices
 
@@ -53,12 +53,13 @@ class InMemory:
                 advance(len(boxes))
         return summaries
 
-    def labelled(self, tiling: Tiling, numbering: Numbering, black: np.ndarray) -> Labelled:
+    def labelled(
+        self, tiling: Tiling, lookups: list[np.ndarray], scores: np.ndarray, black: np.ndarray
+    ) -> Labelled:
         labels = self._pieces
-        for box, lookup in zip(tiling.boxes(), numbering.labels, strict=True):
+        for box, lookup in zip(tiling.boxes(), lookups, strict=True):
             labels[slices(box)] = relabel(np.ascontiguousarray(labels[slices(box)]), lookup)
-        count = len(numbering.strengths)
-        return LabelledArray(self._layout, self._pixels.data, labels, count, black)
+        return LabelledArray(self._layout, self._pixels.data, labels, len(scores), black)
 
 
 class OnDask:
@@ -87,11 +88,15 @@ class OnDask:
         self._pieces = [tile[0] for tile in tiles]
         return list(self._tasks.compute(*(tile[1] for tile in tiles)))
 
-    def labelled(self, tiling: Tiling, numbering: Numbering, black: np.ndarray) -> Labelled:
+    def labelled(
+        self, tiling: Tiling, lookups: list[np.ndarray], scores: np.ndarray, black: np.ndarray
+    ) -> Labelled:
         from segtrack.tiles.labelled import LabelledTiles
+        from segtrack.tiles.tree import Numbering
 
-        shared = map(self._tasks.opaque, (numbering, black))
-        return LabelledTiles(tiling.layout, self._scene, self._pieces, *shared)
+        opaque = self._tasks.opaque
+        numbering = Numbering([*map(opaque, lookups)], [opaque(scores)], opaque(len(scores)))
+        return LabelledTiles(tiling.layout, self._scene, self._pieces, numbering, opaque(black))
 
 
 def _detect_and_pack(pixels: Pixels, *arguments: Any) -> tuple[Packed, TileObjects]:
@@ -121,8 +126,7 @@ def detect_objects(
     tiling = Tiling(layout, tile_size or _tile_size(layout, plan.grid))
     groups, candidates = join_objects(worker.detect(tiling, plan), tiling)
     lookup, chosen = select(candidates, plan.black, request)
-    numbering = Numbering([lookup[tile] for tile in groups], chosen.scores)
-    labelled = worker.labelled(tiling, numbering, plan.black)
+    labelled = worker.labelled(tiling, [lookup[tile] for tile in groups], chosen.scores, plan.black)
     return Objects(plan.diameter / request.scale, labelled, chosen, ruler, request.band)
 
 

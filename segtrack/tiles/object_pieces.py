@@ -8,7 +8,7 @@ from segtrack.objects.finding import Plan, find_objects
 from segtrack.objects.selection import Candidates, rule_out, touch_the_mask
 from segtrack.segmentation.pixels import Pixels
 from segtrack.segmentation.table import Measures, measure
-from segtrack.tiles.joining import join_pieces
+from segtrack.tiles.joining import connect
 from segtrack.tiles.tiling import Tiling, slices
 
 _MASK_GAP = 1.5  # working pixels: an outline along the mask may stop so far short of it
@@ -61,10 +61,13 @@ def join_objects(
     if len(pieces) == 1:
         return [np.arange(len(pieces[0].scores) + 1, dtype=np.int32)], pieces[0]
 
-    def match(tile: int, before: int, axis: int) -> np.ndarray:
-        return _same_objects(summaries[tile].heads[axis], summaries[before].tails[axis])
-
-    groups, count = join_pieces(tiling, [len(tile.scores) for tile in pieces], match)
+    links = [
+        (tile, before, _same_objects(summaries[tile].heads[axis], summaries[before].tails[axis]))
+        for tile, place in enumerate(np.ndindex(tiling.counts))
+        for axis in np.flatnonzero(place).tolist()
+        for before in [tiling.before(tile, axis)]
+    ]
+    groups, count = connect([len(tile.scores) for tile in pieces], links)
     measures = Measures.empty(count - 1, tiling.layout.bands)
     scores, is_cut = np.zeros(count), np.zeros(count, bool)
     for own, tile in zip(groups, pieces, strict=True):

@@ -29,13 +29,19 @@ _SPARE_PIECES = 2  # with `size`, it keeps this many pieces for each region of i
 _FIRST_LINK_HALO = 24
 
 
-class Summary(NamedTuple):
-    """All that leaves a tile. Its pieces reach one pixel before the tile on each axis."""
+Faces = dict[tuple[int, int], np.ndarray]  # by a tile's number and an axis: the pieces in a layer
 
+
+class Summary(NamedTuple):
+    """All that leaves a tile, or a block of tiles. Its pieces reach one pixel before its box."""
+
+    box: np.ndarray
     firsts: np.ndarray  # each piece's first pixel, as a flat index into the scene
-    heads: list[np.ndarray]  # per axis: the pieces in that extra layer
-    tails: list[np.ndarray]  # per axis: those in the last layer, which is the next tile's head
-    regions: graph.RegionGraph | None
+    strengths: np.ndarray  # the least level at which each would join a finished region, or NaN
+    heads: Faces  # in that extra layer
+    tails: Faces  # in the last layer, which is the next tile's head
+    regions: graph.RegionGraph | None  # its row 0 stands for the finished regions
+    finished: int = 0  # how many of those there are
 
 
 class TileJob(NamedTuple):
@@ -131,12 +137,13 @@ def _summarise(
     firsts = np.flatnonzero(np.diff(np.maximum.accumulate(labels.ravel()), prepend=0))
     places = np.array(np.unravel_index(firsts, labels.shape)) + corner
 
-    def faces(layer: int, is_seam: np.ndarray) -> list[np.ndarray]:
-        nothing = np.empty(0, labels.dtype)
-        return [labels.take(layer, axis).ravel() if is_seam[axis] else nothing for axis in range(3)]
+    def faces(layer: int, is_seam: np.ndarray) -> Faces:
+        axes = np.flatnonzero(is_seam).tolist()
+        return {(tiling.number_of(box), axis): labels.take(layer, axis).ravel() for axis in axes}
 
     heads, tails = faces(0, box[:, 0] > 0), faces(-1, box[:, 1] < shape)
-    return Summary(np.ravel_multi_index(tuple(places), shape), heads, tails, regions)
+    firsts = np.ravel_multi_index(tuple(places), shape)
+    return Summary(box, firsts, np.full(len(firsts), np.nan), heads, tails, regions)
 
 
 def _merge_inside(

@@ -17,9 +17,9 @@ from segtrack.segmentation.statistics import ImageStatistics, estimate_statistic
 from segtrack.segmentation.table import Ruler, Table, tabulate
 from segtrack.tiles.labelled import LabelledTiles
 from segtrack.tiles.pieces import TileJob, climb_box, split_tile
-from segtrack.tiles.seams import join_tiles
 from segtrack.tiles.tasks import Scene, compute, opaque, persist, task
 from segtrack.tiles.tiling import Tiling, default_size
+from segtrack.tiles.tree import Numbering, join_tiles
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -44,15 +44,15 @@ class TiledSegmentation(Segmentation):
     # The rest are Dask tasks.
     _statistics_task: Any = field(kw_only=True)
     _pieces: list[Any] = field(kw_only=True)  # a `Packed` for each tile
-    _summaries: list[Any] = field(kw_only=True)
-    _numbering: Any = field(kw_only=True)
+    _numbering: Numbering = field(kw_only=True)
 
     def _cut(self, options: SegmentOptions) -> "TiledSegmentation":
         return _plan(self._scene, self._statistics_task, options, self._ruler)
 
     def persist(self) -> Self:
-        kept = [self._statistics_task, self._numbering, *self._pieces]
-        statistics, numbering, *pieces = persist(kept, split_tile.__name__, len(self._pieces))
+        kept = [self._statistics_task, self._pieces, *self._numbering]
+        statistics, pieces, *parts = persist(kept, split_tile.__name__, len(self._pieces))
+        numbering = Numbering(*parts)
         return replace(self, _statistics_task=statistics, _numbering=numbering, _pieces=pieces)
 
     @cached_property
@@ -70,7 +70,7 @@ class TiledSegmentation(Segmentation):
 
     @cached_property
     def count(self) -> int:
-        return len(self._labelled.strengths)
+        return compute(self._numbering.total)[0]
 
     @cached_property
     def _modes(self) -> list[Any]:
@@ -147,6 +147,5 @@ def _plan(
         _job=job,
         _statistics_task=statistics,
         _pieces=pieces,
-        _summaries=summaries,
-        _numbering=task(join_tiles, summaries, shared, statistics),
+        _numbering=join_tiles(summaries, tiling, shared, statistics),
     )

@@ -1,6 +1,7 @@
 """How a scene is cut into tiles. Boxes are (start, stop) along z, y and x."""
 
 import itertools
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -47,6 +48,13 @@ class Tiling:
 
     def boxes(self) -> list[np.ndarray]:
         return [np.array(box) for box in itertools.product(*map(itertools.pairwise, self.edges))]
+
+    def number_of(self, box: np.ndarray) -> int:
+        return int(np.ravel_multi_index(tuple(box[:, 0] // self.size), self.counts))
+
+    def before(self, tile: int, axis: int) -> int:
+        """The number of the tile before one along an axis."""
+        return tile - math.prod(self.counts[axis + 1 :])
 
     def around(self, tile: int) -> list[int]:
         """The numbers of a tile and of all that touch it, even at a corner."""
