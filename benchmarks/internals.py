@@ -41,7 +41,6 @@ def arithmetic_rate() -> float:
     return SPIN_OPERATIONS * SPIN_ROUNDS / best_of(5, _spin, SPIN_ROUNDS, start).seconds
 
 
-def tile_bytes(result: segtrack.TiledSegmentation) -> tuple[int, int]:
-    """Return the bytes that travel from the workers, and the bytes that stay on them."""
-    summaries, pieces = dask.compute(result._summaries, result._pieces)
-    return len(pickle.dumps(summaries)), len(pickle.dumps(pieces))
+def held_bytes(result: segtrack.TiledSegmentation) -> int:
+    """Return the bytes of labels that stay on the workers."""
+    return len(pickle.dumps(dask.compute(result._pieces, result._numbering.lookups)))

@@ -1,21 +1,24 @@
-"""Clustering of points, beside scikit-learn's mean shift."""
+"""Clustering, densities and regression of points, beside scikit-learn and SciPy."""
 
 import sys
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from scipy.spatial import KDTree
+from scipy.stats import gaussian_kde
 from sklearn.cluster import MeanShift
 from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score
+from sklearn.neighbors import KernelDensity
 
 import segtrack
 from benchmarks.bench import Bench, Method
 from benchmarks.data import find
-from benchmarks.figures import SLOWER, TIME, Measure, Table
+from benchmarks.figures import SLOWER, TIME, Measure, Table, duration, ratio
 from benchmarks.processes import measure_process
-from benchmarks.timing import best_of
+from benchmarks.timing import best_of, timed
 
 MEAN_ARI = Measure("Mean", better="higher", tolerance=0.005)
 APART = Measure("Main modes agree within")
@@ -61,6 +64,44 @@ def million() -> Table:
     return table
 
 
+def two_blobs(count: int, dimensions: int) -> np.ndarray:
+    rng = np.random.default_rng(1)
+    return rng.normal(size=(count, dimensions)) + 4 * (rng.random((count, 1)) < 0.3)
+
+
+def at_every_point() -> Table:
+    table = Table("At every point, in 2-D")
+    for count in (10**4, 10**5, 10**6):
+        x = two_blobs(count, 2)
+        y = np.sin(2 * x[:, 0]) + x[:, 1] + np.random.default_rng(2).normal(0, 0.2, count)
+        calls = {
+            "`kde`": partial(segtrack.kde, x, x),
+            "`regress`": partial(segtrack.regress, x, y, bandwidth=0.2),
+            "`regress`, choosing its bandwidth": partial(segtrack.regress, x, y),
+        }
+        seconds = {name: best_of(2, call).seconds for name, call in calls.items()}
+        table.add(f"{count:,}", {Measure(name, duration): time for name, time in seconds.items()})
+    return table
+
+
+def densities() -> Table:
+    """scikit-learn is allowed the error that segtrack's lattices may have."""
+    table = Table("A density at 10,000 points")
+    for dimensions in (2, 50):
+        x = two_blobs(10**4, dimensions)
+        ours, seconds = best_of(3, segtrack.kde, x, x)
+        whitened = x @ np.linalg.inv(np.linalg.cholesky(ours.bandwidth)).T
+        peers = {
+            "SciPy": partial(gaussian_kde(x.T), x.T),
+            "scikit-learn": partial(KernelDensity(rtol=1e-4).fit(whitened).score_samples, whitened),
+        }
+        values = {TIME: seconds}
+        for name, call in peers.items():
+            values[Measure(f"{name}, times as long", ratio)] = timed(call).seconds / seconds
+        table.add(f"{dimensions}-D", values)
+    return table
+
+
 def run(bench: Bench) -> Iterator[Table]:
     table = Table("Adjusted Rand index")
     for method, results in bench.compare(METHODS, score, find(bench.data, "points/*.csv")):
@@ -71,3 +112,5 @@ def run(bench: Bench) -> Iterator[Table]:
     if bench.is_full:
         yield speed()
         yield million()
+        yield at_every_point()
+        yield densities()

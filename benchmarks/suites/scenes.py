@@ -1,10 +1,14 @@
 """Satellite scenes: beside Orfeo ToolBox, and in tiles on a local cluster."""
 
+import contextlib
 import logging
+import os
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
+import cloudpickle
 import distributed
 import numpy as np
 import rasterio
@@ -13,7 +17,8 @@ import segtrack
 from benchmarks import internals
 from benchmarks.bench import Bench, left_out
 from benchmarks.data import find
-from benchmarks.figures import SLOWER, TIME, Measure, Table
+from benchmarks.errors import CannotMeasure
+from benchmarks.figures import SLOWER, TIME, Measure, Table, ratio, whole
 from benchmarks.processes import SEGTRACK, Cost, measure_process, scratch_folder
 from benchmarks.timing import timed
 
@@ -21,8 +26,11 @@ PLAIN = "--spatial-bandwidth 5 --range-bandwidth 15 --min-size 50 --merge 0 --co
 ORFEO = "otbcli_LargeScaleMeanShift -spatialr 5 -ranger 15 -minsize 50 -mode raster"
 SMALL_SIDE, MEDIUM_SIDE, TILE_SIZE = 2000, 6000, 1536
 NODATA_MARGIN, STRIP_ROWS = 150, 1024
-TRAVEL = Measure("Summaries that travel", "{:.2f}".format)
-STAY = Measure("Labels held on the workers", "{:.2f}".format)
+NEARBY = (-64, -32, 32, 64)  # pixels; these lines lie alike on the seeds' lattice
+BLOCK_SIDE = 2 * TILE_SIZE  # of what one task first joins
+REGIONS, LARGEST = Measure("Regions", whole), Measure("Largest input to a task", "{:.1f} MB".format)
+HELD = Measure("Bytes a pixel held on the workers", "{:.2f}".format)
+SEAMS = Measure("Boundaries on seams, against nearby", ratio)
 
 
 def build_scene(sample: Path, folder: Path, side: int, bands: int) -> Path:
@@ -69,16 +77,22 @@ def against_orfeo(scene: Path) -> Table:
     return table
 
 
+@contextlib.contextmanager
+def local_cluster(workers: int) -> Iterator[distributed.Client]:
+    cluster = distributed.LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        silence_logs=logging.CRITICAL,
+        dashboard_address=None,
+    )
+    with cluster, distributed.Client(cluster) as client:
+        yield client
+
+
 def on_cluster(scene: Path) -> Table:
     table = Table(f"{MEDIUM_SIDE}² on a local cluster")
     for name, workers in (("One worker process", 1), ("Two worker processes", 2)):
-        cluster = distributed.LocalCluster(
-            n_workers=workers,
-            threads_per_worker=1,
-            silence_logs=logging.CRITICAL,
-            dashboard_address=None,
-        )
-        with cluster, distributed.Client(cluster):
+        with local_cluster(workers):
             noise = np.random.default_rng(0).random((400, 400, 4))
             segtrack.segment(noise, tile_size=50).labels.compute()  # every worker loads its code
             _, seconds = timed(lambda: segtrack.segment(scene, tile_size=TILE_SIZE).persist().count)
@@ -86,12 +100,49 @@ def on_cluster(scene: Path) -> Table:
     return table
 
 
-def traffic(scene: Path) -> Table:
-    table, pixels = Table("Bytes a pixel"), MEDIUM_SIDE**2
-    for name, merge in (("Default", None), ("`merge=0`", 0)):
-        result = segtrack.segment(scene, tile_size=TILE_SIZE, merge=merge)
-        travel, stay = internals.tile_bytes(result)
-        table.add(name, {TRAVEL: travel / pixels, STAY: stay / pixels})
+class InputMeter(distributed.WorkerPlugin):
+    """Notes the bytes that each task is given. The first to join tiles kills its worker."""
+
+    def __init__(self, folder: Path) -> None:
+        self._log, self._tombstone = folder / "inputs.txt", folder / "killed"
+
+    def setup(self, worker: distributed.Worker) -> None:
+        self._worker = worker
+
+    def transition(self, key: object, start: str, finish: str, **_: object) -> None:
+        if finish != "executing":
+            return
+        given = [self._worker.data[task.key] for task in self._worker.state.tasks[key].dependencies]
+        with self._log.open("a") as log:
+            log.write(f"{len(cloudpickle.dumps(given))}\n")
+        if str(key).startswith("join_parts") and not self._tombstone.exists():
+            self._tombstone.touch()
+            os._exit(1)
+
+    def largest(self) -> int:
+        if not self._tombstone.exists():
+            raise CannotMeasure("no worker was killed")
+        return max(map(int, self._log.read_text().split()))
+
+
+def seam_ratio(labels: Any) -> float:
+    """How often a boundary lies along a tile's edge, over how often it lies on lines nearby."""
+    changes = (labels[:, 1:] != labels[:, :-1]).mean(0).compute()
+    seams = np.arange(TILE_SIZE - 1, len(changes), TILE_SIZE)
+    return changes[seams].mean() / changes[seams[:, None] + NEARBY].mean()
+
+
+def growth(data: Path) -> Table:
+    table = Table("On two workers, of which one is killed")
+    for times in (1, 2, 4):
+        with scratch_folder() as folder, local_cluster(2) as client:
+            scene, meter = deep_scene(data, folder, times * BLOCK_SIDE), InputMeter(folder)
+            client.register_plugin(meter)
+            result = segtrack.segment(scene, tile_size=TILE_SIZE).persist()
+            values = {REGIONS: result.count, LARGEST: meter.largest() / 1e6}
+            held = internals.held_bytes(result) / (times * BLOCK_SIDE) ** 2
+            values |= {HELD: held, SEAMS: seam_ratio(result.labels)}
+        table.add(f"{times * BLOCK_SIDE:,}²", values)
     return table
 
 
@@ -101,4 +152,4 @@ def run(bench: Bench) -> Iterator[Table]:
         yield against_orfeo(build_scene(landsat, folder, SMALL_SIDE, 3))
         medium = deep_scene(bench.data, folder, MEDIUM_SIDE)
         yield on_cluster(medium)
-        yield traffic(medium)
+    yield growth(bench.data)

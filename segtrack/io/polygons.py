@@ -122,8 +122,9 @@ def _write_geopackage(path: Path, batches: Iterator[Batch], kind: str, crs: Any)
             )
             count += len(batch[0])
         # GDAL does not report every failed write.
-        if pyogrio.read_info(path, force_feature_count=True)["features"] != count:
-            raise OSError("some polygons were not written")
+        found = pyogrio.read_info(path, force_feature_count=True)
+        if found["features"] != count or not found["capabilities"]["fast_spatial_filter"]:
+            raise OSError("some polygons, or their index, were not written")
     except (errors.DataSourceError, errors.DataLayerError) as error:
         raise OSError(str(error).replace(str(path), "the file")) from error
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from segtrack import stopping
 from segtrack.io.arrays import slabs
 
 _STRIP_PIXELS = 2**24
@@ -26,6 +27,7 @@ def trace(labels: Any, will_bend: bool) -> Iterator[tuple[np.ndarray, np.ndarray
     held: dict[int, list[Any]] = defaultdict(list)
     spacing = max(1, min(labels.shape) // _BENDS) if will_bend else 0
     for top, strip, above, below in _strips(labels):
+        stopping.check()
         numbers, shapes = _outlines(strip, top)
         is_corner = _corners(np.vstack([above, strip, below]))
         for part in np.array_split(np.arange(len(shapes)), len(shapes) // _SHAPES_AT_ONCE + 1):
