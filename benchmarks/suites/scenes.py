@@ -6,9 +6,9 @@ import os
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import cloudpickle
+import dask
 import distributed
 import numpy as np
 import rasterio
@@ -26,11 +26,11 @@ PLAIN = "--spatial-bandwidth 5 --range-bandwidth 15 --min-size 50 --merge 0 --co
 ORFEO = "otbcli_LargeScaleMeanShift -spatialr 5 -ranger 15 -minsize 50 -mode raster"
 SMALL_SIDE, MEDIUM_SIDE, TILE_SIZE = 2000, 6000, 1536
 NODATA_MARGIN, STRIP_ROWS = 150, 1024
-NEARBY = (-64, -32, 32, 64)  # pixels; these lines lie alike on the seeds' lattice
+OTHER_TILE_SIZE = 1700  # whose seams lie elsewhere
 BLOCK_SIDE = 2 * TILE_SIZE  # of what one task first joins
 REGIONS, LARGEST = Measure("Regions", whole), Measure("Largest input to a task", "{:.1f} MB".format)
 HELD = Measure("Bytes a pixel held on the workers", "{:.2f}".format)
-SEAMS = Measure("Boundaries on seams, against nearby", ratio)
+SEAMS = Measure("Boundaries on the seams, against other tiles'", ratio)
 
 
 def build_scene(sample: Path, folder: Path, side: int, bands: int) -> Path:
@@ -94,7 +94,7 @@ def on_cluster(scene: Path) -> Table:
     for name, workers in (("One worker process", 1), ("Two worker processes", 2)):
         with local_cluster(workers):
             noise = np.random.default_rng(0).random((400, 400, 4))
-            segtrack.segment(noise, tile_size=50).labels.compute()  # every worker loads its code
+            segtrack.segment(noise, tile_size=200).labels.compute()  # every worker loads its code
             _, seconds = timed(lambda: segtrack.segment(scene, tile_size=TILE_SIZE).persist().count)
         table.add(name, {TIME: seconds})
     return table
@@ -125,11 +125,14 @@ class InputMeter(distributed.WorkerPlugin):
         return max(map(int, self._log.read_text().split()))
 
 
-def seam_ratio(labels: Any) -> float:
-    """How often a boundary lies along a tile's edge, over how often it lies on lines nearby."""
-    changes = (labels[:, 1:] != labels[:, :-1]).mean(0).compute()
-    seams = np.arange(TILE_SIZE - 1, len(changes), TILE_SIZE)
-    return changes[seams].mean() / changes[seams[:, None] + NEARBY].mean()
+def boundary_share(result: segtrack.Segmentation) -> float:
+    """How often a boundary lies on the lines at which tiles of `TILE_SIZE` meet."""
+    labels = result.labels
+    seams = np.arange(TILE_SIZE, len(labels), TILE_SIZE)
+    before, after, above, below = dask.compute(
+        labels[:, seams - 1], labels[:, seams], labels[seams - 1], labels[seams]
+    )
+    return np.mean([before != after, (above != below).T])
 
 
 def growth(data: Path) -> Table:
@@ -141,7 +144,8 @@ def growth(data: Path) -> Table:
             result = segtrack.segment(scene, tile_size=TILE_SIZE).persist()
             values = {REGIONS: result.count, LARGEST: meter.largest() / 1e6}
             held = internals.held_bytes(result) / (times * BLOCK_SIDE) ** 2
-            values |= {HELD: held, SEAMS: seam_ratio(result.labels)}
+            elsewhere = segtrack.segment(scene, tile_size=OTHER_TILE_SIZE).persist()
+            values |= {HELD: held, SEAMS: boundary_share(result) / boundary_share(elsewhere)}
         table.add(f"{times * BLOCK_SIDE:,}²", values)
     return table
 
