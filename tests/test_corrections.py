@@ -71,10 +71,10 @@ def test_a_boxes_file_holds_clicks_and_ends():
 
 def test_prompts_are_read_as_they_were_written():
     prompts = [
-        Prompt(0, "", (1.25, 2.0, 30.0, 1 / 3), id="1", category="cell"),
-        Prompt(4, "", Clicks(((5.0, 6.0), (7.0, 8.0)), ((9.0, 1.0),)), id="1", category="cell"),
-        Prompt(9, "", None, id="1", category="cell"),
-        Prompt(9, "=a, b", Clicks(((5.0, 6.0),)), id="=a, b", mother="1"),
+        Prompt(0, "", (1.25, 2.0, 30.0, 1 / 3), id="#1", category="cell"),
+        Prompt(4, "", Clicks(((5.0, 6.0), (7.0, 8.0)), ((9.0, 1.0),)), id="#1", category="cell"),
+        Prompt(9, "", None, id="#1", category="cell"),
+        Prompt(9, "=a, b", Clicks(((5.0, 6.0),)), id="=a, b", mother="#1"),
     ]
     write_boxes(Path("b.csv"), prompts)
     assert [one._replace(row=None) for one in read_boxes(Path("b.csv"))] == prompts
@@ -93,6 +93,11 @@ def test_a_bad_mark_is_named(row, cause):
     Path("b.csv").write_text(f"name,frame,x,y,width,height,mark\n{row}\n")
     with pytest.raises(segtrack.DataError, match=cause):
         read_boxes(Path("b.csv"))
+
+
+def test_rows_with_no_name_stay_apart_whatever_their_plain_ids():
+    Path("b.csv").write_text("id,name,x,y,width,height\n7,,1,2,3,4\n7,,5,6,7,8\n")
+    assert [one.key for one in read_boxes(Path("b.csv"))] == ["", ""]
 
 
 def test_a_column_called_mark_means_nothing_beside_a_box():

@@ -18,6 +18,7 @@ from segtrack.io.tables import Sheet, read_bare_table, read_table
 from segtrack.io.text import from_text_cell, read_text, tidy_name
 from segtrack.shapes import Box
 
+UNNAMED_PREFIX = "#"  # of an id that stands for a target's name
 _BOX = ("x", "y", "width", "height")
 _NOT_NEEDED = {"": (), "on": _BOX[2:], "off": _BOX[2:], "end": _BOX}  # by what a row marks
 _POLYGON_CELLS, _LEAST_MOT_CELLS, _MOT_CELLS_WITH_CLASS = 8, 6, 9
@@ -108,8 +109,9 @@ def _from_table(sheet: Sheet, with_scores: bool) -> Annotations:
         [one or None for one in texts("class")],
     )
     ids = list(map(_as_id, texts("id")))
-    if not is_tracks:
-        ids = [name or id for name, id in zip(texts("name"), ids, strict=True)]
+    if sheet.has("name") and not is_tracks:  # where an id may be no more than a row's number
+        own = (id if id.startswith(UNNAMED_PREFIX) else "" for id in ids)
+        ids = [name or id for name, id in zip(texts("name"), own, strict=True)]
     rows = map(
         Annotation,
         frames,

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 
 import msgspec
 
+from segtrack.io.annotations import UNNAMED_PREFIX
 from segtrack.io.boxes import Prompt
 from segtrack.shapes import Clicks, Point
 from segtrack.view.marks import Drawing
@@ -114,7 +115,8 @@ class TrackWork(msgspec.Struct, frozen=True, forbid_unknown_fields=True, dict=Tr
     def prompts(self) -> list[Prompt]:
         """For a boxes file, in which a target with no name needs an id that is no other's name."""
         names = {subject.name for subject in self.subjects}
-        free = (text for text in map(str, itertools.count(1)) if text not in names)
+        ids_in_turn = (f"{UNNAMED_PREFIX}{number}" for number in itertools.count(1))
+        free = (text for text in ids_in_turn if text not in names)
         ids: dict[int | None, str] = {one.key: one.name or next(free) for one in self.subjects}
         return [
             Prompt(
