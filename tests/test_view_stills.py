@@ -111,7 +111,7 @@ def test_seeing_a_faint_band_and_a_regions_figures(tab):
         view.page.mouse.move(*view.on_screen(100, 100))
         before = view.drawing()
         view.page.mouse.wheel(0, -400)
-        view.page.wait_for_function("before => stage.toDataURL() !== before", arg=before)
+        view.until("(before) => stage.toDataURL() !== before", before)
 
 
 def test_objects(tab, cli):

@@ -6,6 +6,7 @@ import re
 import shlex
 import shutil
 import threading
+import time
 import zipfile
 from pathlib import Path
 
@@ -57,9 +58,14 @@ class Tab:
         self.field(label).first.fill(text)
         self.page.keyboard.press("Enter")
 
+    def until(self, test, argument):
+        """Playwright's own wait needs `eval`, which the page forbids."""
+        deadline = time.monotonic() + 60
+        while not self.page.evaluate(test, argument):
+            assert time.monotonic() < deadline, test
+
     def go_to(self, index):
-        expect(self["scrub"]).not_to_have_attribute("max", "0")
-        self.page.wait_for_function("index => scrub.max >= index", arg=index)
+        self.until("(index) => scrub.max >= index", index)
         self["scrub"].fill(str(index))
         expect(self["stage"]).to_have_attribute("data-index", str(index))
 

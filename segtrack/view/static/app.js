@@ -16,7 +16,7 @@ import { regions } from "./jobs/regions.js";
 import { tracks } from "./jobs/tracks.js";
 import { listenToKeys } from "./keys.js";
 import { pictureQuery, showLook } from "./look.js";
-import { showOutputs } from "./outputs.js";
+import { isDownloading, showOutputs } from "./outputs.js";
 import { currentIndex, isPlaying, pause, showPager } from "./pager.js";
 import { showProblem } from "./problems.js";
 import { keptCurrent, link, onRefresh, refresh, request, send, state, watch } from "./server.js";
@@ -90,8 +90,11 @@ function wantedScene() {
 function showBusy() {
   const isBusy = state.is_busy || link.pending > 0 || (isLoading && !isPlaying);
   document.body.ariaBusy = String(isBusy);
-  $("busy").hidden = !isBusy;
-  setText($("busy"), (state.is_busy && job().busyText()) || "Working…");
+  $("busy").hidden = !(isBusy || isDownloading());
+  setText(
+    $("busy"),
+    (state.is_busy && job().busyText()) || (isDownloading() ? "Writing…" : "Working…"),
+  );
 }
 
 function showHeader() {

@@ -30,6 +30,8 @@ function showCommand(code, parts) {
   code.replaceChildren(...parts.flatMap((part) => [" ", make("span", {}, part)]).slice(1));
 }
 
+export const isDownloading = () => waiting.size > 0;
+
 export function showOutputs() {
   const hasMarks = state.targets?.length > 0;
   const exports = hasMarks ? [...state.exports, BOXES] : state.exports;
@@ -45,7 +47,8 @@ export function showOutputs() {
   showList($("downloads"), exports, pathOf, create, (link, { name, label }) => {
     const [written, total] = [state.exporting[name], state.tracked];
     link.ariaBusy = String(waiting.has(link.href));
-    setText(link, written && total ? `${label} ${Math.floor((100 * written) / total)}%` : label);
+    link.style.setProperty("--done", `${written && total ? (100 * written) / total : 0}%`);
+    setText(link, label);
   });
   $("outputs").hidden = !exports.length;
   $("shell").hidden = !state.command.length;

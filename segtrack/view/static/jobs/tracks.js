@@ -42,7 +42,9 @@ function showProgress() {
   setText($("track"), isFinished && targets.length ? "Tracked" : work.end ? "Track on" : "Track");
   setText(
     $("status"),
-    tracked && targets.length ? `${tracked} of ${Math.max(pictures.count, tracked)} frames` : "",
+    tracked && targets.length
+      ? `${tracked} of ${Math.max(pictures.count, tracked)}${pictures.is_complete ? "" : "+"} frames`
+      : "",
   );
   const notes = [
     pictures.damage && `The clip ends early, because ${pictures.damage}.`,
