@@ -198,6 +198,14 @@ def check_box_suits(box: Box, shape: Sequence[int]) -> None:
         )
 
 
+def check_point_suits(point: Point, shape: Sequence[int]) -> None:
+    (x, y), (height, width) = point, shape[:2]
+    if not (0 <= x < width and 0 <= y < height):
+        raise DataError(
+            f"the point {x:g},{y:g} lies outside the {width} x {height} picture: give x,y within it"
+        )
+
+
 def each_of(values: Any) -> list[Any]:
     """One box or point, or several."""
     if values is None:

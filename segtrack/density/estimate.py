@@ -24,6 +24,7 @@ from segtrack.density.gauss_transform import (
     has_lattices,
     in_order,
     powers_of,
+    rows_left,
     sum_on_lattices,
 )
 from segtrack.density.samples import (
@@ -144,16 +145,14 @@ def kde(
 
 def _sum_moments(samples: Samples, queries: np.ndarray, wanted: int) -> tuple[Moments, np.ndarray]:
     """On lattices where that pays, and elsewhere over the pairs. Also each query's baseline."""
-    baselines, is_left = np.zeros(len(queries)), np.ones(len(queries), bool)
     batches = list(_on_lattices(samples, queries, wanted))
-    for rows, *_ in batches:
-        is_left[rows] = False
+    baselines, rows = np.zeros(len(queries)), rows_left(batches, len(queries))
     if samples.kernel == GAUSSIAN:
-        baselines[is_left] = samples.nearest_squares(queries[is_left])
-    exact = samples.moments(queries[is_left], wanted, baselines[is_left])
+        baselines[rows] = samples.nearest_squares(queries[rows])
+    exact = samples.moments(queries[rows], wanted, baselines[rows])
     if not batches:
         return exact, baselines
-    return Moments(*in_order([*batches, (np.flatnonzero(is_left), *exact)])), baselines
+    return Moments(*in_order([*batches, (rows, *exact)])), baselines
 
 
 def _on_lattices(samples: Samples, queries: np.ndarray, wanted: int) -> Iterator[Results]:

@@ -50,6 +50,14 @@ def has_lattices(samples: Samples) -> bool:
     return samples.kernel == GAUSSIAN and samples.points.shape[1] in _TILE_SIDES
 
 
+def rows_left(batches: Sequence[Results], count: int) -> np.ndarray:
+    """Those of `count` queries that none of the batches has answered."""
+    is_left = np.ones(count, bool)
+    for rows, *_ in batches:
+        is_left[rows] = False
+    return np.flatnonzero(is_left)
+
+
 def in_order(batches: Sequence[Results]) -> list[np.ndarray]:
     """Join batches of results, each of which starts with its rows. An array with none stays so."""
     rows, *columns = map(np.concatenate, zip(*batches, strict=True))
@@ -77,10 +85,9 @@ def sum_on_lattices(
         What `finish` returns. The caller sums over the pairs for all other queries.
     """
     dimensions = queries.shape[1]
-    checks = [
-        Term(powers_of(axes, dimensions))
-        for axes in [(), *zip(*[range(dimensions)] * 2, strict=True)]
-    ]
+    # The weight sum, and the squared offset along each axis, tell whether a query is in a tail.
+    squares = [(axis, axis) for axis in range(dimensions)]
+    checks = [Term(powers_of(axes, dimensions)) for axes in [(), *squares]]
     distinct = list(dict.fromkeys([*checks, *terms]))
     columns = [distinct.index(term) for term in terms]
     for rows, near, points in _crowded_tiles(samples, queries):

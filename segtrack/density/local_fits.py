@@ -15,6 +15,7 @@ from segtrack.density.gauss_transform import (
     has_lattices,
     in_order,
     powers_of,
+    rows_left,
     sum_on_lattices,
 )
 from segtrack.density.samples import Samples
@@ -52,10 +53,8 @@ def fit_locally(
     widths = _derivative_widths(samples.points, queries, len(monomials))
     rows = np.full(len(queries), NO_ROW) if left_out is None else left_out
     problem = _Problem(samples, values - median, queries, rows, monomials, widths)
-    batches, is_left = list(problem.on_lattices()), np.ones(len(queries), bool)
-    for done, *_ in batches:
-        is_left[done] = False
-    fit = LocalFit(*in_order([*batches, problem.over_pairs(np.flatnonzero(is_left))]))
+    batches = list(problem.on_lattices())
+    fit = LocalFit(*in_order([*batches, problem.over_pairs(rows_left(batches, len(queries)))]))
     return fit._replace(fitted=fit.fitted + median)
 
 

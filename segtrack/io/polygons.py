@@ -15,6 +15,7 @@ from segtrack.io.georeference import Georeference
 from segtrack.io.tracing import trace
 
 POLYGON_SUFFIXES = (".gpkg", ".geojson", ".json")
+POLYGON_TOOLS = ("rasterio", "pyogrio", "shapely")
 _LAYER = "regions"
 _FEATURES_AT_ONCE = 20_000
 
@@ -22,7 +23,7 @@ Batch = tuple[np.ndarray, list[np.ndarray], list[str]]  # shapes as WKB, columns
 
 
 def require_polygon_tools() -> None:
-    for module in ("rasterio", "pyogrio", "shapely"):
+    for module in POLYGON_TOOLS:
         import_extra(module, "geo", "writing polygons")
 
 
@@ -55,7 +56,7 @@ class _Spool:
     """Shapes as WKB in a file, by label."""
 
     def __init__(self, file: IO[bytes]) -> None:
-        self._file, self.has_only_polygons = file, True
+        self._file, self._are_polygons = file, True
         self._labels, self._lengths = [np.zeros(0, int)], [np.zeros(0, int)]
 
     def add(self, labels: np.ndarray, shapes: np.ndarray) -> None:
@@ -65,9 +66,15 @@ class _Spool:
         self._file.writelines(encoded)
         self._labels.append(labels)
         self._lengths.append(np.array([*map(len, encoded)]))
-        self.has_only_polygons &= bool(
+        self._are_polygons &= bool(
             (shapely.get_type_id(shapes) == shapely.GeometryType.POLYGON).all()
         )
+
+    @property
+    def has_only_polygons(self) -> bool:
+        """A label that came more than once is in several parts."""
+        labels = np.concatenate(self._labels)
+        return self._are_polygons and len(np.unique(labels)) == len(labels)
 
     def batches(self, table: dict[str, np.ndarray]) -> Iterator[Batch]:
         """In the order of the table's rows. There is one even if it has none."""
@@ -76,18 +83,11 @@ class _Spool:
         firsts, ends = (
             np.searchsorted(labels[order], table["label"], side) for side in ("left", "right")
         )
-        self.has_only_polygons &= bool((ends - firsts <= 1).all())
-
-        def each() -> Iterator[Batch]:
-            for start in range(0, max(len(firsts), 1), _FEATURES_AT_ONCE):
-                rows = slice(start, start + _FEATURES_AT_ONCE)
-                parts = (
-                    order[first:end] for first, end in zip(firsts[rows], ends[rows], strict=True)
-                )
-                shapes = np.array([self._read(starts[own], lengths[own]) for own in parts], object)
-                yield shapes, [column[rows] for column in table.values()], list(table)
-
-        return each()
+        for start in range(0, max(len(firsts), 1), _FEATURES_AT_ONCE):
+            rows = slice(start, start + _FEATURES_AT_ONCE)
+            parts = (order[first:end] for first, end in zip(firsts[rows], ends[rows], strict=True))
+            shapes = np.array([self._read(starts[own], lengths[own]) for own in parts], object)
+            yield shapes, [column[rows] for column in table.values()], list(table)
 
     def _read(self, starts: np.ndarray, lengths: np.ndarray) -> bytes:
         """A label has one part; but none if a resize has lost it, and more if they lie apart."""

@@ -12,7 +12,7 @@ from segtrack.masks.matting import soften
 from segtrack.masks.networks import CELLS
 from segtrack.masks.prompts import CutoutPrompt, vote_on_prompt
 from segtrack.masks.window import Limits, ViewWindow
-from segtrack.shapes import Outline, Point, check_box_suits, clipped
+from segtrack.shapes import Outline, Point, check_box_suits, check_point_suits, clipped
 
 _MOST_PIXELS = 384**2  # of a window that is divided into regions at its full size
 
@@ -41,13 +41,8 @@ def checked(prompt: CutoutPrompt, shape: tuple[int, ...]) -> CutoutPrompt:
     height, width = shape[:2]
 
     def middle(point: Point) -> Point:
-        x, y = point
-        if not (0 <= x < width and 0 <= y < height):
-            raise DataError(
-                f"the point {x:g},{y:g} lies outside the {width} x {height} picture: "
-                f"give x,y within it"
-            )
-        return math.floor(x) + 0.5, math.floor(y) + 0.5
+        check_point_suits(point, shape)
+        return math.floor(point[0]) + 0.5, math.floor(point[1]) + 0.5
 
     box, points, exclude = prompt.box, [*map(middle, prompt.points)], [*map(middle, prompt.exclude)]
     for x, y in set(points) & set(exclude):

@@ -17,7 +17,7 @@ from segtrack.segmentation.statistics import ImageStatistics
 from segtrack.segmentation.superpixels import count_for
 from segtrack.segmentation.weights import load_model
 from segtrack.tiles.joining import connect
-from segtrack.tiles.numbering import NO_REGION, Fates, Names
+from segtrack.tiles.numbering import NO_REGION, NOTHING, Fates, Names
 from segtrack.tiles.pieces import Faces, Summary, TileJob
 
 # How near to an outer edge a piece's centre may be and still be merged, in pixels of the finest
@@ -48,9 +48,7 @@ def join_parts(
     numbers = np.empty(len(is_open), np.int32)
     numbers[np.argsort(~is_open, kind="stable")] = np.arange(len(is_open))
     groups, rows = numbers[groups], int(is_open.sum())
-    names = Names(np.full(len(is_open), np.iinfo(np.int64).max), np.full(len(is_open), np.nan))
-    np.minimum.at(names.firsts, groups, np.append(NO_REGION, whole.firsts))
-    np.fmin.at(names.strengths, groups, strengths)
+    names = _pooled(groups, Names(np.append(NO_REGION, whole.firsts), strengths), len(is_open))
 
     kept = np.where(groups < rows, groups, 0)
     summary = Summary(
@@ -81,10 +79,9 @@ def _joined(parts: Sequence[Summary], job: TileJob) -> tuple[Summary, list[np.nd
                 inner |= {(tile, axis, "head"), (*facing, "tail")}
     groups, count = connect([len(part.firsts) for part in parts], links)
 
-    firsts, strengths = np.full(count, np.iinfo(np.int64).max), np.full(count, np.nan)
-    for own, part in zip(groups, parts, strict=True):
-        np.minimum.at(firsts, own, np.append(NO_REGION, part.firsts))
-        np.fmin.at(strengths, own[1:], part.strengths)
+    each = (map(np.append, NOTHING, (part.firsts, part.strengths)) for part in parts)
+    pieces = Names(*map(np.concatenate, zip(*each, strict=True)))
+    firsts, strengths = _pooled(np.concatenate(groups), pieces, count)
     order = np.argsort(firsts)
     numbers = np.argsort(order).astype(np.int32)
     labels = [numbers[own] for own in groups]
@@ -107,6 +104,14 @@ def _joined(parts: Sequence[Summary], job: TileJob) -> tuple[Summary, list[np.nd
         sum(part.finished for part in parts),
     )
     return whole, labels
+
+
+def _pooled(groups: np.ndarray, pieces: Names, count: int) -> Names:
+    """A group has the earliest first pixel of its pieces, and the least of their strengths."""
+    names = Names(np.full(count, np.iinfo(np.int64).max), np.full(count, np.nan))
+    np.minimum.at(names.firsts, groups, pieces.firsts)
+    np.fmin.at(names.strengths, groups, pieces.strengths)
+    return names
 
 
 def _renumbered(faces: Faces, labels: np.ndarray) -> Faces:

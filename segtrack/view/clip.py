@@ -43,6 +43,11 @@ class Clip:
         self._reader = threading.Thread(target=self._read_through, daemon=True)
         self._reader.start()
 
+    @property
+    def count(self) -> int:
+        """Of the frames found so far. The first has been read, whatever the background does."""
+        return max(len(self.times), 1)
+
     def close(self) -> None:
         """The changes have been closed."""
         self._reader.join()
@@ -77,7 +82,7 @@ class Clip:
         return self._screen.describe() | {
             "kind": "frames",
             "is_complete": self._is_complete,
-            "count": max(len(self.times), 1),
+            "count": self.count,
             "width": width,
             "height": height,
             "is_timed": origin.is_timed,

@@ -30,6 +30,10 @@ def repeated(name: str, values: Iterable[Any]) -> Iterator[Flag]:
         yield from flags_for(**{name: value})
 
 
+def axis_flags(reading: Reading) -> Iterator[Flag]:
+    return flags_for(channel_axis=None if reading.channel_axis == "auto" else reading.channel_axis)
+
+
 def spell_command(verb: str, reading: Reading, flags: Iterable[Flag]) -> list[str]:
     """In parts, which make the command when they are joined by spaces."""
     opened, selection = reading.opened, reading.selection

@@ -191,8 +191,10 @@ class Job(ABC, Generic[Work, Result]):
     def _command(self, work: Work, exports: Sequence[Export]) -> list[str]:
         wanted = [one for one in exports if one.is_usual or one.name in self.downloaded]
         outputs = [(one.flag, f"{{stem}}_{one.name}") for one in wanted]
-        flags = [*self.flags(work), *outputs, ("--overwrite",)] if outputs else []
-        return spell_command(self.verb, self.reading, flags) if flags else []
+        if not outputs:
+            return []
+        flags = [*self.flags(work), *outputs, ("--overwrite",)]
+        return spell_command(self.verb, self.reading, flags)
 
     @contextlib.contextmanager
     def _changing(self) -> Iterator[None]:

@@ -4,8 +4,7 @@ from typing import Self
 
 import msgspec
 
-from segtrack.errors import DataError
-from segtrack.shapes import Box, Point, check_box, check_box_suits
+from segtrack.shapes import Box, Point, check_box, check_box_suits, check_point_suits
 
 
 class Drawing(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -31,6 +30,5 @@ class Drawing(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
     def check(self, shape: tuple[int, ...]) -> None:
         if self.box:
             check_box_suits(check_box(self.box), shape)
-        for x, y in (*self.points, *self.exclude):
-            if not (0 <= x < shape[1] and 0 <= y < shape[0]):
-                raise DataError(f"the point {x:g},{y:g} lies outside the picture")
+        for point in (*self.points, *self.exclude):
+            check_point_suits(point, shape)

@@ -8,7 +8,7 @@ from segtrack.errors import DataError
 from segtrack.pipeline.frame import Frame
 from segtrack.shapes import Outline, Point
 from segtrack.view.changes import Changes
-from segtrack.view.commands import Flag, flags_for, repeated
+from segtrack.view.commands import Flag, axis_flags, flags_for, repeated
 from segtrack.view.contours import contours_of
 from segtrack.view.job import Edit, Export, Job
 from segtrack.view.marks import Drawing
@@ -80,8 +80,8 @@ class CutoutJob(Job[Drawing, Frame]):
         return {"work": work}
 
     def flags(self, work: Drawing) -> Iterator[Flag]:
-        axis = self.reading.channel_axis
-        yield from flags_for(channel_axis=None if axis == "auto" else axis, box=work.box)
+        yield from axis_flags(self.reading)
+        yield from flags_for(box=work.box)
         yield from repeated("point", work.points)
         yield from repeated("exclude", work.exclude)
 

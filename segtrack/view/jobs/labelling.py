@@ -10,13 +10,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from segtrack import stages
+from segtrack.io.polygons import POLYGON_TOOLS
 from segtrack.pipeline.frame import Frame
 from segtrack.pipeline.reports import source_table
 from segtrack.pipeline.stage import Stage
 from segtrack.pipeline.writers import result_of
 from segtrack.segmentation.table import Table
 from segtrack.view.changes import Changes, Superseded
-from segtrack.view.commands import Flag, flags_for
+from segtrack.view.commands import Flag, axis_flags, flags_for
 from segtrack.view.figures import Lines, region_lines
 from segtrack.view.history import Work
 from segtrack.view.job import Export, Job
@@ -80,10 +81,8 @@ class LabellingJob(Job[Work, Labelling]):
         return {"work": work, "layer": latest.layer.number} | self.summary(work, latest.layer.frame)
 
     def reading_flags(self) -> Iterator[Flag]:
-        axis = self.reading.channel_axis
-        return flags_for(
-            channel_axis=None if axis == "auto" else axis, spacing=self.reading.spacing
-        )
+        yield from axis_flags(self.reading)
+        yield from flags_for(spacing=self.reading.spacing)
 
     def exports(self, work: Work) -> Sequence[Export]:
         has_polygons = not self.pictures.is_volume and _has_geo_extra()
@@ -114,4 +113,4 @@ class LabellingJob(Job[Work, Labelling]):
 
 @functools.cache
 def _has_geo_extra() -> bool:
-    return all(map(importlib.util.find_spec, ("pyogrio", "rasterio", "shapely")))
+    return all(map(importlib.util.find_spec, POLYGON_TOOLS))

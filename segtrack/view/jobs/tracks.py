@@ -72,7 +72,7 @@ class TracksJob(Job[TrackWork, Record]):
         return record
 
     def describe(self, work: TrackWork, latest: Record | None) -> dict[str, Any]:
-        record, count = self._retracker.record, max(len(self.pictures.times), 1)
+        record, count = self._retracker.record, self.pictures.count
         tracked = self._frames_in(record, work)
         targets = [
             listed(work, one) | {"lane": record.lane(one.key, tracked, count)}
@@ -159,12 +159,10 @@ class TracksJob(Job[TrackWork, Record]):
         return shapes_in(work, index, targets) | {"is_tracked": is_tracked}
 
     def _figures(self, index: int, key: int) -> Lines:
-        version, work, result, _ = self.outcome()
-        return self._measured(version, work, result).get((index, work.ids.get(key, 0)), [])
+        _, work, result, _ = self.outcome()
+        return self._measured(work, result).get((index, work.ids.get(key, 0)), [])
 
-    def _measure(
-        self, _: int, work: TrackWork, record: Record | None
-    ) -> dict[tuple[int, int], Lines]:
+    def _measure(self, work: TrackWork, record: Record | None) -> dict[tuple[int, int], Lines]:
         """By frame and id, from the same rows as the tracks file has."""
         rows: list[dict[str, Any]] = []
         if record:

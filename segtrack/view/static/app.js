@@ -1,12 +1,13 @@
 // Puts the page together: the open job, and its picture on the stage.
 //
-// A job is an object with these members. Only the first three are required.
+// A job is an object with these members. Those in the last line are optional.
 //   title: its tab's text.
 //   show(scene): fills in its panel from the state.
 //   paint(context, stage, scene): draws over the picture.
 //   overlayKey(index): what its overlay depends on; null keeps the last one until there is a new one.
 //   loadOverlay(key, index): fetches that overlay, which becomes scene.overlay.
-//   busyText(), drawsOnDrag(), onDrag(ends), onClick(click), onHover(pixel, scene), onEscape().
+//   busyText(): what the busy sign says.
+//   drawsOnDrag(), onDrag(ends), onClick(click), onHover(pixel, scene), onEscape().
 
 import { $, make, setText, showList } from "./dom.js";
 import { keepFiguresClearOf } from "./figures.js";

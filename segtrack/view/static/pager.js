@@ -16,7 +16,7 @@ const playingTime = (index) =>
 // A tab that was reloaded may be ahead of a clip that is still being read.
 export const currentIndex = () => Math.min(look.index, last());
 
-export const goTo = (index) =>
+const goTo = (index) =>
   changeLook({ index: Math.min(Math.max(Math.round(index) || 0, 0), last()) });
 
 const loadTimes = keptCurrent(async () => {

@@ -52,10 +52,11 @@ class Retracker:
             follow, survey = state = Follower(TrackOptions(outline=plan.is_outlined)), Surveyor()
         with contextlib.closing(self._clip.frames(index)) as frames:
             for frame in frames:
+                is_over = not is_wanted(index)
                 # The next edit is likely to be in the same frame, and a stop to be followed up.
-                if index % self._spacing == 0 or index == changed or not is_wanted(index):
+                if index % self._spacing == 0 or index == changed or is_over:
                     self._remember(index, state)
-                if not is_wanted(index):
+                if is_over:
                     return
                 frame = follow(frame, plan.due.get(index, ()))
                 frame = frame.replace(viewpoint=survey(frame))
